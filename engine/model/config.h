@@ -1,0 +1,59 @@
+// A model's shape and constants, the same whichever kind of file they came from.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace sluice {
+
+struct RopeConfig {
+  // Radians per position for each rotated pair of a head, with any scaling applied.
+  std::vector<float> frequencies;
+  // Pair i is elements (2i, 2i + 1), as in GGUF's `llama`; otherwise (i, i + frequencies.size()).
+  bool adjacent_pairs = false;
+};
+
+struct ModelConfig {
+  std::string architecture;  // as GGUF names it: "llama", "qwen2", "qwen3"
+  int vocabulary_size = 0;
+  int trained_context = 0;  // tokens
+  int layers = 0;
+  int width = 0;  // of the residual stream
+  int mlp_width = 0;
+  int heads = 0;
+  int kv_heads = 0;  // divides `heads`
+  int head_size = 0;
+  float norm_epsilon = 0;
+  RopeConfig rope;
+  std::vector<int> windows;  // by layer: how many positions a token sees, itself included; 0 for all
+};
+
+// What a tensor is for. Each kind of file maps its own names to these.
+enum class Role : uint8_t {
+  embedding,
+  output_norm,
+  output,  // absent when tied to the embedding
+  // One of each of the rest per layer.
+  attention_norm,
+  query,
+  key,
+  value,
+  attention_output,
+  query_norm,
+  key_norm,
+  mlp_norm,
+  mlp_gate,
+  mlp_up,
+  mlp_down,
+};
+
+enum class Part : uint8_t { weight, bias };
+
+struct TensorKey {
+  Role role = Role::embedding;
+  int layer = 0;  // ignored for a role that no layer has
+  Part part = Part::weight;
+};
+
+}  // namespace sluice

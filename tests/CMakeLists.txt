@@ -1,0 +1,20 @@
+add_library(test_main OBJECT unit/support/main.cpp)
+target_link_libraries(test_main PUBLIC Catch2::Catch2)
+target_compile_options(test_main PUBLIC -O0)
+target_compile_definitions(test_main PUBLIC SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One executable a folder of unit/, linked to the lowest layer that holds what it tests.
+function(sluice_unit_tests folder layer)
+  file(GLOB sources CONFIGURE_DEPENDS unit/${folder}/*.cpp)
+  if(sources)
+    add_executable(${folder}_tests ${sources})
+    target_link_libraries(${folder}_tests PRIVATE test_main sluice_${layer})
+  endif()
+endfunction()
+
+sluice_unit_tests(backends backends)
+sluice_unit_tests(files engine)
+sluice_unit_tests(tokenizer engine)
+sluice_unit_tests(engine engine)
+sluice_unit_tests(chat server)
+sluice_unit_tests(server server)
