@@ -1,0 +1,59 @@
+// All that defines a tokenizer, as plain data. Every loader produces one, and Tokenizer runs it.
+// The least that works is a `tokens` list that holds each of the 256 bytes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/token.h"
+
+namespace sluice {
+
+// Both kinds cut text into words and merge neighbours within a word.
+enum class TokenizerKind : uint8_t {
+  byte_level_bpe,  // merging starts from bytes
+  sentence_piece,  // merging starts from characters, and a space is spelled U+2581
+};
+
+enum class TokenType : uint8_t {
+  normal,   // reached by merging
+  byte,     // spelled "<0x0A>": one byte of a character that has no token
+  added,    // matched whole before merging, and shown: "</think>", or a run of spaces
+  control,  // matched whole if special tokens are parsed, and hidden from readers: "<|im_end|>"
+  unused,   // padding that no text yields
+};
+
+struct TokenEntry {
+  std::string spelling{};  // raw bytes, not GPT-2's printable stand-ins
+  TokenType type = TokenType::normal;
+  float score = 0;
+  // For added and control tokens: the match swallows the white space on that side.
+  bool strip_left = false;
+  bool strip_right = false;
+};
+
+struct Merge {
+  std::string left;
+  std::string right;
+};
+
+struct Vocabulary {
+  TokenizerKind kind = TokenizerKind::byte_level_bpe;
+  std::vector<TokenEntry> tokens{};  // by id
+  // Earliest first. Where a SentencePiece vocabulary has no list, any two neighbours that spell a token
+  // merge, the highest score first.
+  std::optional<std::vector<Merge>> merges{};
+
+  std::optional<Token> bos{};
+  std::optional<Token> eos{};
+  std::optional<Token> unknown{};
+  bool add_bos = false;
+  bool add_eos = false;
+  std::vector<Token> end_tokens{};  // those that end generation, besides EOS and the well-known spellings
+  std::map<std::string, Token> roles{};  // other tokens that templates name: "pad_token", "sep_token"
+};
+
+}  // namespace sluice
