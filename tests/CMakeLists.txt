@@ -9,6 +9,7 @@ function(sluice_unit_tests folder layer)
   if(sources)
     add_executable(${folder}_tests ${sources})
     target_link_libraries(${folder}_tests PRIVATE test_main sluice_${layer})
+    add_test(NAME ${folder} COMMAND ${folder}_tests)
   endif()
 endfunction()
 
