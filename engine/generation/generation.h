@@ -1,0 +1,51 @@
+// One request's answer as it grows: logits go in, and a token and events come out. It decides when the
+// answer ends, and knows nothing of pages, batches or threads.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "engine/generation/text_stream.h"
+#include "engine/request.h"
+#include "engine/sampling/sampler.h"
+#include "engine/tokenizer/tokenizer.h"
+
+namespace sluice {
+
+class LogSoftmax;
+
+class Generation {
+ public:
+  // The events' usage and slot are left for the caller to fill in.
+  struct Outcome {
+    Token token = 0;
+    Delta delta{};  // has no text and no tokens while they are held back
+    std::optional<Finished> finished{};
+  };
+
+  // The request has been validated. The sequence ends at `context_tokens`, if not before.
+  Generation(std::shared_ptr<const Request> request, const Tokenizer& tokenizer, int context_tokens);
+
+  // Samples the token that follows `history`, overwriting `logits`. Nothing if no token is possible.
+  std::optional<Outcome> advance(std::span<float> logits, std::span<const Token> history);
+
+  const std::shared_ptr<const Request>& request() const { return request_; }
+
+ private:
+  std::string_view printed(Token token) const;
+  Logprobs logprobs_of(Token token, const LogSoftmax& distribution, int alternatives) const;
+  std::optional<FinishReason> reason_to_end(Token token, int length) const;
+  Delta delta_of(TextStream::Release release);
+
+  std::shared_ptr<const Request> request_;
+  const Tokenizer* tokenizer_;
+  int context_tokens_;
+  Sampler sampler_;
+  TextStream stream_;
+  std::deque<Logprobs> held_;  // of the tokens that the stream holds back; only ids, unless asked for
+};
+
+}  // namespace sluice
