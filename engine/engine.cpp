@@ -1,0 +1,134 @@
+#include "engine/engine.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "engine/channel.h"
+#include "engine/runner.h"
+
+namespace sluice {
+namespace {
+
+constexpr const char* kShuttingDown = "the server is shutting down";
+
+// What the engine's thread sleeps on. Channels share it, since they may outlive the engine.
+class Doorbell {
+ public:
+  void ring() {
+    const std::scoped_lock lock(mutex_);
+    rung_ = true;
+    ringing_.notify_one();
+  }
+
+  // Returns at once if it has rung since the last wait.
+  void wait() {
+    std::unique_lock lock(mutex_);
+    ringing_.wait(lock, [&] { return rung_; });
+    rung_ = false;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable ringing_;
+  bool rung_ = false;
+};
+
+}  // namespace
+
+// The thread that steps the runner, and the queue by which other threads reach it.
+class Engine::Loop {
+ public:
+  Loop(Model& model, const EngineOptions& options) : runner_(model, options), thread_([this] { run(); }) {}
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+  ~Loop() { stop(); }
+
+  std::shared_ptr<Channel> post(Generation generation, int unread_events) {
+    auto channel = std::make_shared<Channel>(unread_events, [bell = doorbell_] { bell->ring(); });
+    const std::scoped_lock lock(mutex_);
+    if (stopping_) {
+      channel->send(Failed{kShuttingDown});
+    } else {
+      inbox_.push_back({.generation = std::move(generation), .channel = channel});
+      doorbell_->ring();
+    }
+    return channel;
+  }
+
+  EngineStatus status() const {
+    const std::scoped_lock lock(mutex_);
+    EngineStatus status = runner_.status();
+    status.waiting += static_cast<int>(inbox_.size());
+    return status;
+  }
+
+  void stop() {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+    runner_.interrupt();
+    doorbell_->ring();
+  }
+
+ private:
+  void run() {
+    while (empty_inbox()) {
+      if (!runner_.step()) doorbell_->wait();
+    }
+    runner_.fail_all(kShuttingDown);
+  }
+
+  // Returns whether to go on.
+  bool empty_inbox() {
+    const std::scoped_lock lock(mutex_);
+    for (Job& job : std::exchange(inbox_, {})) runner_.add(std::move(job));
+    return !stopping_;
+  }
+
+  Runner runner_;
+  std::shared_ptr<Doorbell> doorbell_ = std::make_shared<Doorbell>();
+  mutable std::mutex mutex_;  // guards the next two
+  std::vector<Job> inbox_;
+  bool stopping_ = false;
+  std::jthread thread_;  // last, so that it starts after the rest exists and ends before it goes
+};
+
+Engine::Engine(Model& model, const Tokenizer& tokenizer, EngineOptions options)
+    : tokenizer_(&tokenizer), vocabulary_size_(model.vocabulary_size()), options_(std::move(options)) {
+  validate(options_);
+  loop_ = std::make_unique<Loop>(model, options_);
+}
+
+Engine::~Engine() = default;
+
+RequestHandle Engine::submit(Request request) {
+  validate(request, vocabulary_size_, context_tokens());
+  Generation generation(std::make_shared<const Request>(std::move(request)), *tokenizer_, context_tokens());
+  return RequestHandle(loop_->post(std::move(generation), options_.unread_events));
+}
+
+EngineStatus Engine::status() const { return loop_->status(); }
+
+void Engine::shut_down() { loop_->stop(); }
+
+RequestHandle::RequestHandle(std::shared_ptr<Channel> channel) : channel_(std::move(channel)) {}
+
+RequestHandle& RequestHandle::operator=(RequestHandle&& other) noexcept {
+  RequestHandle replaced(std::move(other));
+  std::swap(channel_, replaced.channel_);
+  return *this;
+}
+
+RequestHandle::~RequestHandle() { cancel(); }
+
+std::optional<Event> RequestHandle::next(std::chrono::milliseconds timeout) {
+  return channel_->receive(timeout);
+}
+
+void RequestHandle::cancel() {
+  if (channel_) channel_->send(Failed{"the request was cancelled"});
+}
+
+}  // namespace sluice
