@@ -1,12 +1,11 @@
 # Each target installs what it needs first. docs/install.md has the details.
 
 MODEL ?= HuggingFaceTB/SmolLM2-360M-Instruct
-QUANTIZE ?= q8_0
 JOBS ?= $(shell .devops/jobs.sh)
 
-# These reach run.sh as variables, so that no character of a path means anything to make or the shell.
+# This reaches run.sh as a variable, so that no character of a path means anything to make or the shell.
 override MODEL := $(value MODEL)
-export MODEL QUANTIZE
+export MODEL
 
 .PHONY: build run test lint format
 .NOTPARALLEL:

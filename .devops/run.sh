@@ -11,9 +11,9 @@ else
   flags=(-m "$model")
 fi
 
-if [[ -n ${QUANTIZE-} && " $* " != *" --quantize"[\ =]* ]]; then
-  echo "Full-precision weights are quantised to $QUANTIZE as they load; make run QUANTIZE= keeps them as they are."
-  flags+=(--quantize "$QUANTIZE")
+if [[ " $* " != *" --quantize "* ]]; then
+  echo 'Full-precision weights are quantised to q8_0 as they load; ARGS="--quantize none" keeps them as they are.'
+  flags+=(--quantize q8_0)
 fi
 
 # The further flags are not shown, since one may be a key.
