@@ -15,7 +15,7 @@ static_assert(std::endian::native == std::endian::little, "model files are read 
 
 // Keys, and tensors, in one file. The largest models have a few thousand tensors.
 constexpr uint64_t kMostEntries = 1 << 16;
-// Elements of an array that is copied out. The largest vocabularies have half a million merges.
+// Elements of one array. The largest vocabularies have half a million merges.
 constexpr uint64_t kMostElements = 1 << 23;
 
 enum class Type : uint8_t { u8, i8, u16, i16, u32, i32, f32, boolean, string, array, u64, i64, f64 };
@@ -165,7 +165,11 @@ void decode(Cursor& cursor, Type type, std::vector<T>& values) {
   if (type != Type::array) wrong_type("an array", type);
   const Type element = cursor.read_type();
   const auto count = cursor.read<uint64_t>();
-  for (uint64_t i = 0; i < count; ++i) decode(cursor, element, values.emplace_back());
+  for (uint64_t i = 0; i < count; ++i) {
+    T value{};
+    decode(cursor, element, value);
+    values.push_back(value);
+  }
 }
 
 // For errors: GGUF's name for a tensor type that is not a Format.
@@ -265,6 +269,7 @@ template std::optional<bool> GgufFile::find(std::string_view) const;
 template std::optional<int> GgufFile::find(std::string_view) const;
 template std::optional<float> GgufFile::find(std::string_view) const;
 template std::optional<std::string_view> GgufFile::find(std::string_view) const;
+template std::optional<std::vector<bool>> GgufFile::find(std::string_view) const;
 template std::optional<std::vector<int>> GgufFile::find(std::string_view) const;
 template std::optional<std::vector<float>> GgufFile::find(std::string_view) const;
 template std::optional<std::vector<std::string_view>> GgufFile::find(std::string_view) const;

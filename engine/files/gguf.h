@@ -26,7 +26,7 @@ class GgufFile {
 
   bool has(std::string_view key) const { return values_.contains(key); }
 
-  // T is bool, int, float or std::string_view, or a std::vector of one of the last three. An integer
+  // T is bool, int, float or std::string_view, or a std::vector of one of them. An integer
   // of any width is an int if it fits, and any number is a float. A value of another type throws
   // InputError, naming the key.
   template <typename T>

@@ -1,5 +1,7 @@
 #include "engine/files/json_file.h"
 
+#include <cmath>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "engine/files/faults.h"
@@ -25,6 +27,15 @@ void check_nesting(std::string_view text) {
   }
 }
 
+template <typename T>
+std::pair<bool, std::string_view> fits(const nlohmann::json& value) {
+  if (std::is_same_v<T, bool>) return {value.is_boolean(), "true or false"};
+  if (std::is_same_v<T, float>) return {value.is_number(), "a number"};
+  if (std::is_same_v<T, std::string>) return {value.is_string(), "a string"};
+  return {value.is_number_integer() && std::abs(value.get<double>()) <= std::numeric_limits<int>::max(),
+          "a 32-bit integer"};
+}
+
 }  // namespace
 
 nlohmann::json parse_json_object(std::string_view text) {
@@ -44,5 +55,21 @@ nlohmann::json read_json_file(const std::filesystem::path& path) {
   const std::string text = read_text_file(path);
   return naming_file(path, [&] { return parse_json_object(text); });
 }
+
+template <typename T>
+std::optional<T> find_field(const nlohmann::json& object, const std::string& key) {
+  const auto value = object.find(key);
+  if (value == object.end() || value->is_null()) return std::nullopt;
+  if (const auto [valid, expected] = fits<T>(*value); !valid) {
+    throw InputError("{} must be {}, not {}", key, expected,
+                     value->is_number() ? value->dump() : value->type_name());
+  }
+  return value->get<T>();
+}
+
+template std::optional<bool> find_field(const nlohmann::json&, const std::string&);
+template std::optional<int> find_field(const nlohmann::json&, const std::string&);
+template std::optional<float> find_field(const nlohmann::json&, const std::string&);
+template std::optional<std::string> find_field(const nlohmann::json&, const std::string&);
 
 }  // namespace sluice

@@ -3,6 +3,8 @@
 
 #include <filesystem>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
 #include <string_view>
 
 namespace sluice {
@@ -12,5 +14,10 @@ nlohmann::json parse_json_object(std::string_view text);
 
 // The same for a file, which the error names.
 nlohmann::json read_json_file(const std::filesystem::path& path);
+
+// A bool, int, float or std::string; nothing if it is absent or null. A value of another type throws
+// InputError, naming the key.
+template <typename T>
+std::optional<T> find_field(const nlohmann::json& object, const std::string& key);
 
 }  // namespace sluice

@@ -1,0 +1,144 @@
+// A checkpoint in a Hugging Face folder: config.json, safetensors weights and the tokenizer's files.
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <vector>
+
+#include "engine/files/faults.h"
+#include "engine/files/folder_config.h"
+#include "engine/files/json_file.h"
+#include "engine/files/mapped_checkpoint.h"
+#include "engine/files/safetensors.h"
+#include "engine/files/text_file.h"
+#include "engine/tokenizer/load.h"
+
+namespace sluice {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+// Returns `read(json)` for a file that may be absent, which is like an empty object.
+template <typename Read>
+auto from_optional_json(const fs::path& path, Read read) {
+  const Json json = fs::exists(path) ? read_json_file(path) : Json::object();
+  return naming_file(path, [&] { return read(json); });
+}
+
+std::set<std::string> shard_names(const Json& index) {
+  const auto weight_map = index.find("weight_map");
+  if (weight_map == index.end() || !weight_map->is_object()) throw InputError("weight_map is missing");
+  std::set<std::string> names;
+  for (const auto& [tensor, file] : weight_map->items()) {
+    const std::string name = file.is_string() ? file.get<std::string>() : "";
+    if (name.empty() ||
+        std::ranges::any_of(name, [](unsigned char byte) { return byte == '/' || byte < ' '; })) {
+      throw InputError("tensor {} must be in a file of this folder, not {}", excerpt(tensor), excerpt(name));
+    }
+    names.insert(name);
+  }
+  return names;
+}
+
+std::set<std::string> weight_file_names(const fs::path& folder) {
+  const std::string single = "model.safetensors";
+  const std::string index = single + ".index.json";
+  if (fs::exists(folder / single)) return {single};
+  if (fs::exists(folder / index)) return from_optional_json(folder / index, shard_names);
+  throw InputError("{} has neither {} nor {}", folder.string(), single, index);
+}
+
+// Tied weights are saved once, under either name. Where both are saved, each is used as it is.
+void settle_tied_weights(const Json& config, NamedTensors& tensors) {
+  const std::string embedding = tensor_name(Naming::hugging_face, {Role::embedding});
+  const std::string output = tensor_name(Naming::hugging_face, {Role::output});
+  if (!find_field<bool>(config, "tie_word_embeddings").value_or(false)) {
+    if (!tensors.contains(output))
+      throw InputError("tie_word_embeddings is off, but tensor {} is missing", output);
+  } else if (!tensors.contains(embedding) && tensors.contains(output)) {
+    add_tensor(tensors, embedding, tensors.extract(output).mapped());
+  }
+}
+
+// tokenizer_config.json has one template, or a list of named ones.
+ChatTemplateSources configured_templates(const Json& config) {
+  const auto list = config.find("chat_template");
+  ChatTemplateSources sources;
+  if (list == config.end() || !list->is_array()) {
+    sources.standard = find_field<std::string>(config, "chat_template").value_or("");
+    return sources;
+  }
+  for (const Json& entry : *list) {
+    const std::optional<std::string> name = find_field<std::string>(entry, "name");
+    const std::optional<std::string> source = find_field<std::string>(entry, "template");
+    if (!name || !source) throw InputError("each entry of chat_template needs a name and a template");
+    if (name == "default") sources.standard = *source;
+    if (name == "tool_use") sources.tool_use = *source;
+  }
+  return sources;
+}
+
+class FolderCheckpoint final : public MappedCheckpoint {
+ public:
+  explicit FolderCheckpoint(const fs::path& folder) : MappedCheckpoint(folder, Naming::hugging_face) {
+    const fs::path config_path = folder / "config.json";
+    if (!fs::exists(config_path)) {
+      throw InputError("{} has no config.json; for a GGUF model, name the file", folder.string());
+    }
+    const Json json = read_json_file(config_path);
+    ModelConfig config = naming_file(config_path, [&] { return read_folder_config(json); });
+    NamedTensors tensors;
+    for (const std::string& name : weight_file_names(folder)) add_file(folder / name, tensors);
+    naming_file(config_path, [&] { settle_tied_weights(json, tensors); });
+    adopt(std::move(config), std::move(tensors));
+  }
+
+  void release(std::span<const std::byte> bytes) const override {
+    for (const MappedFile& file : files_) file.release(bytes);
+  }
+
+  // As in transformers, template files override tokenizer_config.json.
+  ChatTemplateSources chat_templates() const override {
+    const fs::path standard = path() / "chat_template.jinja";
+    const fs::path tool_use = path() / "additional_chat_templates" / "tool_use.jinja";
+    if (!fs::exists(standard))
+      return from_optional_json(path() / "tokenizer_config.json", configured_templates);
+    return {.standard = read_text_file(standard),
+            .tool_use = fs::exists(tool_use) ? read_text_file(tool_use) : ""};
+  }
+
+ private:
+  void add_file(const fs::path& path, NamedTensors& tensors) {
+    const MappedFile& file = files_.emplace_back(path);
+    naming_file(path, [&] {
+      for (const auto& [name, tensor] : read_safetensors(file)) {
+        // Old versions of transformers saved RoPE's frequencies, which follow from the config.
+        if (!name.ends_with(".rotary_emb.inv_freq")) add_tensor(tensors, name, tensor);
+      }
+    });
+  }
+
+  Tokenizer read_tokenizer() const override { return sluice::load_tokenizer(path()); }
+
+  SamplingDefaults read_sampling_defaults() const override {
+    return from_optional_json(path() / "generation_config.json", [](const Json& json) {
+      return SamplingDefaults{.temperature = find_field<float>(json, "temperature"),
+                              .top_k = find_field<int>(json, "top_k"),
+                              .top_p = find_field<float>(json, "top_p"),
+                              .min_p = find_field<float>(json, "min_p"),
+                              .repeat_penalty = find_field<float>(json, "repetition_penalty"),
+                              .repeat_last_n = std::nullopt};
+    });
+  }
+
+  std::vector<MappedFile> files_;
+};
+
+}  // namespace
+
+std::unique_ptr<Checkpoint> open_folder_checkpoint(const fs::path& folder) {
+  return std::make_unique<FolderCheckpoint>(folder);
+}
+
+}  // namespace sluice

@@ -1,0 +1,93 @@
+// A checkpoint in one GGUF file, or split over several of which the first has the metadata.
+
+#include <spdlog/spdlog.h>
+
+#include <vector>
+
+#include "engine/files/faults.h"
+#include "engine/files/gguf.h"
+#include "engine/files/gguf_config.h"
+#include "engine/files/mapped_checkpoint.h"
+#include "engine/tokenizer/load.h"
+
+namespace sluice {
+namespace {
+
+std::string part_suffix(int number, int count) { return fmt::format("-{:05}-of-{:05}.gguf", number, count); }
+
+std::vector<std::filesystem::path> later_parts(const GgufFile& first, const std::string& path) {
+  const int count = first.find<int>("split.count").value_or(1);
+  if (count <= 1) return {};
+  const std::string suffix = part_suffix(1, count);
+  if (first.get<int>("split.no") != 0 || !path.ends_with(suffix)) {
+    throw InputError("the model is split in {} files; name the first, which must end in {}", count, suffix);
+  }
+  std::vector<std::filesystem::path> paths;
+  for (int number = 2; number <= count; ++number) {
+    paths.emplace_back(path.substr(0, path.size() - suffix.size()) + part_suffix(number, count));
+    if (!std::filesystem::exists(paths.back())) throw InputError("{} is missing", paths.back().string());
+  }
+  return paths;
+}
+
+class GgufCheckpoint final : public MappedCheckpoint {
+ public:
+  explicit GgufCheckpoint(const std::filesystem::path& path) : MappedCheckpoint(path, Naming::gguf) {
+    files_.emplace_back(path);
+    for (const auto& part : naming_file(path, [&] { return later_parts(metadata(), path); })) {
+      files_.emplace_back(part);
+    }
+    NamedTensors tensors;
+    ModelConfig config = naming_file(path, [&] {
+      for (const GgufFile& file : files_) {
+        for (const auto& [name, tensor] : file.tensors()) add_tensor(tensors, name, tensor);
+      }
+      return read_gguf_config(metadata(), tensors);
+    });
+    adopt(std::move(config), std::move(tensors));
+  }
+
+  void release(std::span<const std::byte> bytes) const override {
+    for (const GgufFile& file : files_) file.mapping().release(bytes);
+  }
+
+  ChatTemplateSources chat_templates() const override {
+    const auto source = [&](std::string_view key) {
+      return naming_file(path(),
+                         [&] { return std::string(metadata().find<std::string_view>(key).value_or("")); });
+    };
+    return {.standard = source("tokenizer.chat_template"),
+            .tool_use = source("tokenizer.chat_template.tool_use")};
+  }
+
+ private:
+  const GgufFile& metadata() const { return files_.front(); }
+
+  Tokenizer read_tokenizer() const override {
+    return naming_file(path(), [&] { return sluice::load_tokenizer(metadata()); });
+  }
+
+  SamplingDefaults read_sampling_defaults() const override {
+    return naming_file(path(), [&file = metadata()] {
+      for (const char* key : {"general.sampling.mirostat", "general.sampling.xtc_probability"}) {
+        if (file.find<float>(key).value_or(0) != 0) spdlog::warn("{} is not applied: no such sampler", key);
+      }
+      return SamplingDefaults{.temperature = file.find<float>("general.sampling.temp"),
+                              .top_k = file.find<int>("general.sampling.top_k"),
+                              .top_p = file.find<float>("general.sampling.top_p"),
+                              .min_p = file.find<float>("general.sampling.min_p"),
+                              .repeat_penalty = file.find<float>("general.sampling.penalty_repeat"),
+                              .repeat_last_n = file.find<int>("general.sampling.penalty_last_n")};
+    });
+  }
+
+  std::vector<GgufFile> files_;
+};
+
+}  // namespace
+
+std::unique_ptr<Checkpoint> open_gguf_checkpoint(const std::filesystem::path& file) {
+  return std::make_unique<GgufCheckpoint>(file);
+}
+
+}  // namespace sluice
