@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/token.h"
+#include "engine/tokenizer/steps.h"
 
 namespace sluice {
 
@@ -33,6 +34,8 @@ struct TokenEntry {
   // For added and control tokens: the match swallows the white space on that side.
   bool strip_left = false;
   bool strip_right = false;
+  bool whole_word = false;  // it matches only between word boundaries
+  bool normalized = false;  // it is normalised itself, and matched in the normalised text
 };
 
 struct Merge {
@@ -43,17 +46,22 @@ struct Merge {
 struct Vocabulary {
   TokenizerKind kind = TokenizerKind::byte_level_bpe;
   std::vector<TokenEntry> tokens{};  // by id
-  // Earliest first. Where a SentencePiece vocabulary has no list, any two neighbours that spell a token
-  // merge, the highest score first.
+  // Earliest first. Without a list, any two neighbours that spell a token merge, the highest score first.
   std::optional<std::vector<Merge>> merges{};
 
   std::optional<Token> bos{};
   std::optional<Token> eos{};
-  std::optional<Token> unknown{};
+  std::optional<Token> unknown{};  // stands for text that has no token; without it, such text is left out
   bool add_bos = false;
   bool add_eos = false;
   std::vector<Token> end_tokens{};  // those that end generation, besides EOS and the well-known spellings
   std::map<std::string, Token> roles{};  // other tokens that templates name: "pad_token", "sep_token"
+
+  std::vector<NormalizerStep> normalizer{};
+  std::vector<PreTokenizerStep> pre_tokenizer{};
+  bool ignore_merges = false;        // a word that spells a token is that token, whatever merging would give
+  bool fuse_unknown = true;          // one unknown token stands for a whole run of unknown characters
+  bool strip_leading_space = false;  // decoding drops the space that encoding put before the text
 };
 
 }  // namespace sluice

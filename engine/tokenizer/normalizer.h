@@ -1,0 +1,14 @@
+// Rewrites text before it is cut into words. Stray bytes pass through, and each untrusted range moves so that
+// it still covers all that came of its text.
+#pragma once
+
+#include <span>
+
+#include "engine/tokenizer/prompt_text.h"
+#include "engine/tokenizer/steps.h"
+
+namespace sluice {
+
+PromptText normalize(std::span<const NormalizerStep> steps, PromptText prompt);
+
+}  // namespace sluice
