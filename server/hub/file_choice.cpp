@@ -20,8 +20,7 @@ constexpr std::array kDefaultQuants = {"q4_k_m", "q8_0", "q4_0"};
 constexpr std::array kRequiredFiles = {"config.json", "tokenizer.json"};
 constexpr std::array kOptionalFiles = {"generation_config.json", "tokenizer_config.json",
                                        "special_tokens_map.json", "chat_template.jinja",
-                                       "chat_template.json"};
-constexpr std::string_view kTemplateFolder = "additional_chat_templates/";
+                                       "additional_chat_templates/tool_use.jinja"};
 constexpr const char* kWeights = "model.safetensors";
 constexpr const char* kWeightIndex = "model.safetensors.index.json";
 
@@ -139,9 +138,8 @@ class Chooser {
     }
     Choice choice;
     for (const char* path : kRequiredFiles) choice.files.push_back(require(path));
-    for (const auto& [path, file] : files_) {
-      const bool is_template = path.starts_with(kTemplateFolder) && path.ends_with(".jinja");
-      if (is_template || std::ranges::count(kOptionalFiles, path) > 0) choice.files.push_back(*file);
+    for (const char* path : kOptionalFiles) {
+      if (files_.contains(path)) choice.files.push_back(require(path));
     }
     for (const std::string& path : weight_files(obtain)) choice.files.push_back(require(path));
     return choice;
