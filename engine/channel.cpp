@@ -37,7 +37,9 @@ void Channel::send(Event event) {
 
 std::optional<Event> Channel::receive(std::chrono::milliseconds timeout) {
   std::unique_lock lock(mutex_);
-  if (!arrived_.wait_for(lock, timeout, [&] { return !events_.empty(); })) return std::nullopt;
+  // Even a wait of no time gives up the CPU.
+  if (timeout.count() > 0) arrived_.wait_for(lock, timeout, [&] { return !events_.empty(); });
+  if (events_.empty()) return std::nullopt;
   Event event = std::move(events_.front());
   events_.pop_front();
   backlog_ -= weight_of(event);
