@@ -1,1 +1,12 @@
-sluice_layer(kernels)
+add_library(sluice_kernels STATIC format.cpp kernels.cpp reference.cpp)
+# In every build type: the register tiles exist only once their loops are unrolled and inlined.
+target_compile_options(sluice_kernels PRIVATE -O3)
+
+# Only these files may use more than the baseline instruction set. kernels.cpp chooses at run time.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(sluice_kernels PRIVATE x86/avx2.cpp x86/avx512.cpp)
+  set(avx2 -mavx2 -mfma -mf16c -mtune=haswell)
+  set_source_files_properties(x86/avx2.cpp PROPERTIES COMPILE_OPTIONS "${avx2}")
+  set_source_files_properties(x86/avx512.cpp PROPERTIES COMPILE_OPTIONS
+    "${avx2};-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni")
+endif()

@@ -1,0 +1,94 @@
+// The CPU's arithmetic, as one table of functions for each instruction set.
+//
+// Kernels run on the calling thread and allocate nothing. Within one table, a token's result has the
+// same bits whichever other tokens share the call: no sum's order depends on how many there are.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "kernels/blocks.h"
+#include "kernels/kv_layout.h"
+
+namespace sluice::kernels {
+
+// Rows of floats are padded with zeros to a multiple of this, and so are matrices' rows and columns.
+inline constexpr int kPadding = 32;
+
+// A block of activations is quantised as if its largest were at least this, so that 127 / it is finite.
+inline constexpr float kSmallestActivation = 1e-30F;
+
+// Multiplication by matrices of one format. A matrix is packed once into panels of
+// `KernelSet::panel_rows` rows, and a panel is a run of blocks of `block_columns` columns.
+struct Matmul {
+  int block_columns;
+  size_t panel_block_bytes;
+  size_t input_block_bytes;
+
+  // Packs up to a panel's worth of rows into zeroed memory, aligned to 64 bytes with the first panel.
+  void (*pack)(const TensorView& rows, std::byte* panel);
+  // Gives back the weights of one packed row.
+  void (*unpack)(const std::byte* panel, int blocks, int row, float* weights);
+  // Turns one token's activations into its part of `inputs` [blocks, tokens], quantising them to
+  // 8 bits if the weights are quantised.
+  void (*prepare)(const float* activations, int blocks, int token, int tokens, std::byte* inputs);
+  // Writes `products` [tokens, panel_rows].
+  void (*multiply)(const std::byte* panel, int blocks, const std::byte* inputs, int tokens, float* products);
+};
+
+// One head of one token, which attends to the positions from `first` to `last`, both included.
+struct Query {
+  const float* values;  // [head_size]
+  float* output;        // [head_size]
+  int first;
+  int last;
+};
+
+inline constexpr int kMaxQueries = 48;
+inline constexpr int kMaxHeadSize = 256;
+
+// One head's keys and values for one sequence.
+struct CachedHead {
+  HeadLayout layout;
+  const Half* base;      // the head in page 0
+  size_t page_stride;    // in halves
+  const int32_t* pages;  // the sequence's, in order
+
+  const Half* page(int index) const { return base + pages[index] * page_stride; }
+};
+
+// For measuring the machine: each does nothing but its kind of work, and returns how much it did.
+struct Probes {
+  double (*integer_operations)(int rounds);
+  double (*float_operations)(int rounds);
+  double (*read_bytes)(std::span<const std::byte> memory);
+};
+
+struct KernelSet {
+  std::string_view name;
+  int panel_rows;  // divides kPadding
+  std::array<Matmul, kFormatCount> matmuls;
+
+  // output = input / its root mean square * weights. The output may be the input.
+  void (*rms_norm)(const float* input, const float* weights, int size, float epsilon, float* output);
+  // values *= silu(gates), for a multiple of `panel_rows` values.
+  void (*gate_silu)(const float* gates, int size, float* values);
+  // Writes one token's key and value into a head's part of a page. What is stored is always finite,
+  // so that a page's stale tokens, which get a weight of zero, add exactly nothing.
+  void (*cache)(const float* key, const float* value, HeadLayout layout, int token, Half* head);
+  // Softmax attention, scaled by 1 / sqrt(head_size), for up to kMaxQueries queries.
+  void (*attend)(std::span<const Query> queries, const CachedHead& head);
+
+  const Probes* probes;  // null if the table is not built for speed
+
+  const Matmul& matmul(Format format) const { return matmuls[format_index(format)]; }
+};
+
+// The tables that this CPU can run, fastest first. The last is the scalar reference.
+std::vector<const KernelSet*> supported_kernels();
+
+}  // namespace sluice::kernels

@@ -1,0 +1,128 @@
+#include "kernels/reference.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace sluice::kernels {
+namespace {
+
+constexpr int kPanelRows = 4;
+
+// A panel is [blocks, kPanelRows] of the file's own bytes, and an input block is plain floats.
+template <Format kFormat, typename Stored>
+struct ReferenceMatmul {
+  static constexpr int kColumns = std::max(kPadding, kStoredWeights<Stored>);
+  static constexpr size_t kBytes = kColumns / kStoredWeights<Stored> * sizeof(Stored);
+
+  static void pack(const TensorView& rows, std::byte* panel) {
+    for (int row = 0; row < rows.rows; ++row) {
+      for (size_t offset = 0; offset < rows.row_bytes(); offset += kBytes) {
+        std::copy_n(rows.row(row) + offset, std::min(kBytes, rows.row_bytes() - offset),
+                    panel + offset * kPanelRows + row * kBytes);
+      }
+    }
+  }
+
+  static void unpack_block(const std::byte* panel, int block, int row, float* weights) {
+    dequantize_row({kFormat, kPanelRows, kColumns, panel + block * kPanelRows * kBytes}, row, weights);
+  }
+
+  static void unpack(const std::byte* panel, int blocks, int row, float* weights) {
+    for (int block = 0; block < blocks; ++block) unpack_block(panel, block, row, weights + block * kColumns);
+  }
+
+  static void prepare(const float* activations, int blocks, int token, int tokens, std::byte* inputs) {
+    for (int block = 0; block < blocks; ++block) {
+      const std::span input(reinterpret_cast<float*>(inputs) + (block * tokens + token) * kColumns, kColumns);
+      std::copy_n(activations + block * kColumns, kColumns, input.begin());
+      if constexpr (Quantized<Stored>) {
+        float largest = kSmallestActivation;
+        for (const float value : input) largest = std::max(largest, std::abs(value));
+        for (float& value : input) value = std::nearbyint(value * (127 / largest)) * (largest / 127);
+      }
+    }
+  }
+
+  static void multiply(const std::byte* panel, int blocks, const std::byte* inputs, int tokens,
+                       float* products) {
+    std::fill_n(products, tokens * kPanelRows, 0.0F);
+    std::array<float, kColumns> weights;
+    for (int block = 0; block < blocks; ++block) {
+      for (int row = 0; row < kPanelRows; ++row) {
+        unpack_block(panel, block, row, weights.data());
+        for (int token = 0; token < tokens; ++token) {
+          const float* input = reinterpret_cast<const float*>(inputs) + (block * tokens + token) * kColumns;
+          products[token * kPanelRows + row] +=
+              std::inner_product(weights.begin(), weights.end(), input, 0.0);
+        }
+      }
+    }
+  }
+
+  static constexpr Matmul kTable{
+      kColumns, kPanelRows* kBytes, kColumns * sizeof(float), pack, unpack, prepare, multiply};
+};
+
+void rms_norm(const float* input, const float* weights, int size, float epsilon, float* output) {
+  const double root = std::sqrt(std::inner_product(input, input + size, input, 0.0) / size + epsilon);
+  for (int i = 0; i < size; ++i) output[i] = input[i] / root * weights[i];
+}
+
+void gate_silu(const float* gates, int size, float* values) {
+  for (int i = 0; i < size; ++i) values[i] *= gates[i] / (1 + std::exp(-double{gates[i]}));
+}
+
+void cache(const float* key, const float* value, HeadLayout layout, int token, Half* head) {
+  const auto finite = [](float number) {
+    return Half::from(std::fmax(std::fmin(number, Half::kMax), -Half::kMax));
+  };
+  for (int i = 0; i < layout.head_size; ++i) {
+    head[HeadLayout::key(token, i)] = finite(key[i]);
+    head[layout.value(token, i)] = finite(value[i]);
+  }
+}
+
+void attend_one(const Query& query, const CachedHead& head) {
+  const int size = head.layout.head_size;
+  const auto score = [&](int position) {
+    const Half* page = head.page(position / kPageTokens);
+    double sum = 0;
+    for (int i = 0; i < size; ++i) sum += query.values[i] * page[HeadLayout::key(position % kPageTokens, i)];
+    return sum / std::sqrt(size);
+  };
+  double best = std::numeric_limits<double>::lowest();
+  for (int position = query.first; position <= query.last; ++position) best = std::max(best, score(position));
+
+  double total = 0;
+  std::array<double, kMaxHeadSize> sums{};
+  for (int position = query.first; position <= query.last; ++position) {
+    const Half* page = head.page(position / kPageTokens);
+    const double weight = std::exp(score(position) - best);
+    total += weight;
+    for (int i = 0; i < size; ++i) sums[i] += weight * page[head.layout.value(position % kPageTokens, i)];
+  }
+  for (int i = 0; i < size; ++i) query.output[i] = sums[i] / total;
+}
+
+void attend(std::span<const Query> queries, const CachedHead& head) {
+  for (const Query& query : queries) attend_one(query, head);
+}
+
+}  // namespace
+
+constexpr KernelSet kReferenceKernels{
+    .name = "reference",
+    .panel_rows = kPanelRows,
+    .matmuls = for_each_format([]<Format kFormat, typename Stored>(FormatType<kFormat, Stored>) {
+      return ReferenceMatmul<kFormat, Stored>::kTable;
+    }),
+    .rms_norm = rms_norm,
+    .gate_silu = gate_silu,
+    .cache = cache,
+    .attend = attend,
+    .probes = nullptr,
+};
+
+}  // namespace sluice::kernels

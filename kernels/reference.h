@@ -1,0 +1,10 @@
+// Plain scalar kernels that sum in double precision: the oracle for all the others.
+#pragma once
+
+#include "kernels/kernels.h"
+
+namespace sluice::kernels {
+
+extern const KernelSet kReferenceKernels;
+
+}  // namespace sluice::kernels
