@@ -1,12 +1,11 @@
-// The unit in which keys and values are stored, shared and freed.
+// The unit in which keys and values are stored, shared and freed: kPageTokens positions of every layer.
 #pragma once
 
 #include <cstdint>
 
-namespace sluice {
+#include "kernels/kv_layout.h"
 
-// A page holds every layer's keys and values for this many consecutive positions of a sequence.
-inline constexpr int kPageTokens = 32;
+namespace sluice {
 
 using PageId = int32_t;
 

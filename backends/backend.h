@@ -1,0 +1,44 @@
+// A device that holds weights and runs passes. It must outlive the resources that it makes.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "backends/ops.h"
+#include "backends/resources.h"
+#include "kernels/format.h"
+
+namespace sluice {
+
+// What a device does when it does nothing else. A multiply-add is two operations.
+struct DeviceLimits {
+  double bytes_per_second;
+  double integer_operations_per_second;  // on 8-bit operands
+  double float_operations_per_second;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // "CPU, avx2 kernels, 2 threads"
+  virtual std::string description() const = 0;
+  virtual int largest_head_size() const = 0;
+
+  // Copies the tensor. `format` is its own, or Q8_0 to quantise rows of a multiple of 32 weights.
+  virtual std::unique_ptr<Matrix> make_matrix(const TensorView& tensor, Format format) = 0;
+  virtual std::unique_ptr<Buffer> make_buffer(int rows, int columns) = 0;
+  virtual std::unique_ptr<KvCache> make_cache(const KvShape& shape, int pages) = 0;
+  virtual size_t page_bytes(const KvShape& shape) const = 0;
+
+  // Runs the ops in order and waits for them. Between ops it asks `abandon`, if that is set, and
+  // returns false as soon as the answer is yes.
+  virtual bool run(const Pass& pass, const std::function<bool()>& abandon) = 0;
+
+  // Takes a second or two. Empty if the device is not meant to be fast.
+  virtual std::optional<DeviceLimits> measure_limits() = 0;
+};
+
+}  // namespace sluice

@@ -1,0 +1,102 @@
+#include "backends/cpu/cpu_backend.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <mutex>
+#include <stdexcept>
+
+#include "backends/cpu/attention.h"
+#include "backends/cpu/limits.h"
+#include "backends/cpu/projector.h"
+#include "backends/cpu/resources.h"
+#include "backends/host.h"
+
+namespace sluice {
+namespace cpu {
+namespace {
+
+const kernels::KernelSet& choose_kernels(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const kernels::KernelSet* kernels : kernels::supported_kernels()) {
+    if (name == "auto" || name == kernels->name) return *kernels;
+    names.push_back(kernels->name);
+  }
+  throw std::invalid_argument(
+      fmt::format("this CPU cannot run '{}' kernels; it can run {}", name, fmt::join(names, ", ")));
+}
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(const kernels::KernelSet& kernels, int threads) : kernels_(kernels), pool_(threads) {}
+
+  std::string description() const override {
+    return fmt::format("CPU, {} kernels, {} thread{}", kernels_.name, pool_.size(),
+                       pool_.size() == 1 ? "" : "s");
+  }
+
+  int largest_head_size() const override { return kernels::kMaxHeadSize; }
+
+  std::unique_ptr<Matrix> make_matrix(const TensorView& tensor, Format format) override {
+    const std::scoped_lock turn(mutex_);
+    return std::make_unique<CpuMatrix>(tensor, format, kernels_, weights_, pool_);
+  }
+
+  std::unique_ptr<Buffer> make_buffer(int rows, int columns) override {
+    return std::make_unique<CpuBuffer>(rows, columns);
+  }
+
+  std::unique_ptr<KvCache> make_cache(const KvShape& shape, int pages) override {
+    return std::make_unique<CpuCache>(shape, pages);
+  }
+
+  size_t page_bytes(const KvShape& shape) const override { return CpuCache::page_bytes(shape); }
+
+  bool run(const Pass& pass, const std::function<bool()>& abandon) override {
+    const std::scoped_lock turn(mutex_);
+    for (const Op& op : pass.ops) {
+      if (abandon && abandon()) return false;
+      std::visit([&](const auto& typed) { run(typed, pass.rows); }, op);
+    }
+    return true;
+  }
+
+  std::optional<DeviceLimits> measure_limits() override {
+    if (kernels_.probes == nullptr) return std::nullopt;
+    const std::scoped_lock turn(mutex_);
+    return cpu::measure_limits(*kernels_.probes, pool_);
+  }
+
+ private:
+  using Rows = std::span<const Row>;
+
+  void run(const Embed& op, Rows rows) {
+    const CpuMatrix& table = on_cpu(op.table);
+    pool_.for_each(op.rows, [&](int row, int) {
+      const int token = rows[row].token;
+      table.matmul().unpack(table.panel(token / kernels_.panel_rows), table.blocks(),
+                            token % kernels_.panel_rows, on_cpu(op.output).row(row));
+    });
+  }
+
+  void run(const RopeAngles& op, Rows rows) { rope_angles(op, rows, pool_); }
+  void run(const Project& op, Rows /*rows*/) { projector_.run(op); }
+  void run(const RotateAndCache& op, Rows rows) { rotate_and_cache(op, rows, kernels_, pool_); }
+  void run(const Attend& op, Rows rows) { attend(op, rows, kernels_, pool_); }
+
+  const kernels::KernelSet& kernels_;
+  std::mutex mutex_;  // held by whoever is using the pool
+  ThreadPool pool_;
+  Arena weights_;
+  Projector projector_{kernels_, pool_};
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
+  return std::make_unique<cpu::CpuBackend>(cpu::choose_kernels(options.kernels),
+                                           options.threads > 0 ? options.threads : usable_cores());
+}
+
+}  // namespace sluice

@@ -1,0 +1,96 @@
+#include "backends/cpu/projector.h"
+
+#include <array>
+
+namespace sluice::cpu {
+namespace {
+
+// Enough rows to pay for streaming and unpacking the weights, and few enough to stay in cache.
+constexpr int kMaxGroupRows = 96;
+
+}  // namespace
+
+void Projector::run(const Project& op) {
+  int panels = 0;
+  for (const auto& product : op.products) panels += on_cpu(product.linear.weights).panels();
+  const int group_rows = divide_up(op.rows, divide_up(op.rows, kMaxGroupRows));
+  plan_inputs(op, group_rows);
+
+  for (int first = 0; first < op.rows; first += group_rows) {
+    const Group group{first, std::min(group_rows, op.rows - first)};
+    pool_.for_each(group.count, [&](int row, int thread) { prepare(op, group, row, thread); });
+    pool_.for_each(panels, [&](int panel, int) {
+      auto product = op.products.begin();
+      for (; panel >= on_cpu(product->linear.weights).panels(); ++product)
+        panel -= on_cpu(product->linear.weights).panels();
+      compute_panel(*product, panel, group);
+    });
+  }
+}
+
+void Projector::plan_inputs(const Project& op, int rows) {
+  normalized_bytes_ = round_up(on_cpu(op.input).columns(), kernels::kPadding) * sizeof(float);
+  size_t bytes = pool_.size() * normalized_bytes_;
+  inputs_.clear();
+  const auto add = [&](const Linear& linear) {
+    const CpuMatrix& matrix = on_cpu(linear.weights);
+    if (std::ranges::count(inputs_, &matrix.matmul(), &Input::matmul) > 0) return;
+    inputs_.push_back({&matrix.matmul(), matrix.blocks(), bytes});
+    bytes += round_up<size_t>(matrix.matmul().input_block_bytes * matrix.blocks() * rows, 64);
+  };
+  for (const auto& product : op.products) {
+    add(product.linear);
+    if (product.gate) add(*product.gate);
+  }
+  if (bytes > scratch_bytes_) {
+    scratch_ = allocate(2 * bytes);
+    scratch_bytes_ = 2 * bytes;
+  }
+}
+
+void Projector::prepare(const Project& op, Group group, int row, int thread) {
+  const CpuBuffer& buffer = on_cpu(op.input);
+  const float* activations = buffer.row(group.first + row);
+  if (op.norm) {
+    auto* normalized = reinterpret_cast<float*>(scratch_.get() + thread * normalized_bytes_);
+    kernels_.rms_norm(activations, on_cpu(op.norm->weights).row(0), buffer.columns(), op.norm->epsilon,
+                      normalized);
+    std::fill(normalized + buffer.columns(), normalized + normalized_bytes_ / sizeof(float), 0.0F);
+    activations = normalized;
+  }
+  for (const Input& input : inputs_) {
+    input.matmul->prepare(activations, input.blocks, row, group.count, scratch_.get() + input.offset);
+  }
+}
+
+void Projector::multiply(const Linear& linear, int panel, Group group, float* products) const {
+  const CpuMatrix& matrix = on_cpu(linear.weights);
+  const Input& input = *std::ranges::find(inputs_, &matrix.matmul(), &Input::matmul);
+  matrix.matmul().multiply(matrix.panel(panel), matrix.blocks(), scratch_.get() + input.offset, group.count,
+                           products);
+  if (linear.bias == nullptr) return;
+  const int width = kernels_.panel_rows;
+  const float* bias = on_cpu(linear.bias).row(0) + panel * width;
+  for (int row = 0; row < group.count; ++row) {
+    for (int i = 0; i < width; ++i) products[row * width + i] += bias[i];
+  }
+}
+
+void Projector::compute_panel(const Project::Product& product, int panel, Group group) const {
+  using Tile = std::array<float, kMaxGroupRows * kernels::kPadding>;  // [group.count, width]
+  const int width = kernels_.panel_rows;
+  alignas(64) Tile values;
+  multiply(product.linear, panel, group, values.data());
+  if (product.gate) {
+    alignas(64) Tile gates;
+    multiply(*product.gate, panel, group, gates.data());
+    kernels_.gate_silu(gates.data(), group.count * width, values.data());
+  }
+  for (int row = 0; row < group.count; ++row) {
+    const float* from = &values[row * width];
+    float* to = on_cpu(product.output).row(group.first + row) + panel * width;
+    for (int i = 0; i < width; ++i) to[i] = product.accumulate ? to[i] + from[i] : from[i];
+  }
+}
+
+}  // namespace sluice::cpu

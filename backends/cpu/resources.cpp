@@ -1,0 +1,80 @@
+#include "backends/cpu/resources.h"
+
+namespace sluice::cpu {
+namespace {
+
+// Holds some rows of a tensor in Q8_0.
+class Quantizer {
+ public:
+  Quantizer(int rows, int columns)
+      : weights_(columns), bytes_(TensorView{Format::q8_0, rows, columns}.bytes()) {}
+
+  TensorView quantize(const TensorView& rows) {
+    const TensorView quantized{Format::q8_0, rows.rows, rows.columns, bytes_.data()};
+    for (int row = 0; row < rows.rows; ++row) {
+      dequantize_row(rows, row, weights_.data());
+      quantize_q8_0(weights_, &bytes_[row * quantized.row_bytes()]);
+    }
+    return quantized;
+  }
+
+ private:
+  std::vector<float> weights_;
+  std::vector<std::byte> bytes_;
+};
+
+// An odd number of `unit`s. Things that lie a large power of two apart compete for a few cache sets.
+size_t odd_multiple(size_t size, size_t unit) { return (divide_up(size, unit) | 1) * unit; }
+
+}  // namespace
+
+CpuMatrix::CpuMatrix(const TensorView& tensor, Format format, const kernels::KernelSet& kernels, Arena& arena,
+                     ThreadPool& pool)
+    : matmul_(kernels.matmul(format)),
+      panels_(divide_up(tensor.rows, kernels.panel_rows)),
+      blocks_(divide_up(tensor.columns, matmul_.block_columns)),
+      memory_(arena.allocate(panels_ * panel_bytes())) {
+  std::vector<Quantizer> quantizers;
+  if (format != tensor.format) quantizers.resize(pool.size(), Quantizer(kernels.panel_rows, tensor.columns));
+  pool.for_each(panels_, [&](int panel, int thread) {
+    const int first = panel * kernels.panel_rows;
+    const TensorView rows{tensor.format, std::min(kernels.panel_rows, tensor.rows - first), tensor.columns,
+                          tensor.row(first)};
+    matmul_.pack(quantizers.empty() ? rows : quantizers[thread].quantize(rows),
+                 memory_.get() + panel * panel_bytes());
+  });
+}
+
+CpuBuffer::CpuBuffer(int rows, int columns)
+    : columns_(columns),
+      stride_(odd_multiple(columns, kernels::kPadding)),
+      memory_(allocate(rows * stride_ * sizeof(float))) {}
+
+void CpuBuffer::write(int rows, const float* from) {
+  for (int i = 0; i < rows; ++i, from += columns_) std::copy_n(from, columns_, row(i));
+}
+
+void CpuBuffer::read(int rows, float* to) const {
+  for (int i = 0; i < rows; ++i, to += columns_) std::copy_n(row(i), columns_, to);
+}
+
+CpuCache::CpuCache(const KvShape& shape, int pages)
+    : shape_(shape),
+      page_stride_(page_bytes(shape) / sizeof(Half)),
+      memory_(allocate(pages * page_bytes(shape))) {}
+
+size_t CpuCache::page_bytes(const KvShape& shape) {
+  const size_t head_bytes = HeadLayout{shape.head_size}.size() * sizeof(Half);
+  return odd_multiple(head_bytes * shape.kv_heads * shape.layers, head_bytes);
+}
+
+void CpuCache::copy_page(PageId from, PageId to) {
+  std::copy_n(head(from, 0, 0), page_stride_, head(to, 0, 0));
+}
+
+Half* CpuCache::head(PageId page, int layer, int kv_head) const {
+  const size_t heads_before = static_cast<size_t>(layer) * shape_.kv_heads + kv_head;
+  return reinterpret_cast<Half*>(memory_.get()) + page * page_stride_ + heads_before * layout().size();
+}
+
+}  // namespace sluice::cpu

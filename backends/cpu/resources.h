@@ -1,0 +1,77 @@
+// The CPU's layouts for weights, activations and the cache.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "backends/cpu/memory.h"
+#include "backends/cpu/thread_pool.h"
+#include "backends/resources.h"
+#include "kernels/kernels.h"
+
+namespace sluice::cpu {
+
+// Panels of rows, one after another, as the kernels pack them.
+class CpuMatrix final : public Matrix {
+ public:
+  CpuMatrix(const TensorView& tensor, Format format, const kernels::KernelSet& kernels, Arena& arena,
+            ThreadPool& pool);
+
+  size_t bytes() const override { return panels_ * panel_bytes(); }
+  const kernels::Matmul& matmul() const { return matmul_; }
+  int panels() const { return panels_; }
+  int blocks() const { return blocks_; }
+  const std::byte* panel(int index) const { return memory_.get() + index * panel_bytes(); }
+
+ private:
+  size_t panel_bytes() const { return blocks_ * matmul_.panel_block_bytes; }
+
+  const kernels::Matmul& matmul_;
+  int panels_;
+  int blocks_;
+  Memory memory_;
+};
+
+// Each row is followed by zeros, to a multiple of kernels::kPadding.
+class CpuBuffer final : public Buffer {
+ public:
+  CpuBuffer(int rows, int columns);
+
+  void write(int rows, const float* from) override;
+  void read(int rows, float* to) const override;
+
+  int columns() const { return columns_; }
+  float* row(int index) const { return reinterpret_cast<float*>(memory_.get()) + index * stride_; }
+
+ private:
+  int columns_;
+  size_t stride_;
+  Memory memory_;
+};
+
+// [pages, layers, kv_heads] of kernels' HeadLayout.
+class CpuCache final : public KvCache {
+ public:
+  CpuCache(const KvShape& shape, int pages);
+
+  static size_t page_bytes(const KvShape& shape);
+
+  void copy_page(PageId from, PageId to) override;
+
+  const KvShape& shape() const { return shape_; }
+  HeadLayout layout() const { return {shape_.head_size}; }
+  size_t page_stride() const { return page_stride_; }
+  Half* head(PageId page, int layer, int kv_head) const;
+
+ private:
+  KvShape shape_;
+  size_t page_stride_;  // in halves
+  Memory memory_;
+};
+
+inline const CpuMatrix& on_cpu(const Matrix* matrix) { return static_cast<const CpuMatrix&>(*matrix); }
+inline const CpuBuffer& on_cpu(const Buffer* buffer) { return static_cast<const CpuBuffer&>(*buffer); }
+inline const CpuCache& on_cpu(const KvCache* cache) { return static_cast<const CpuCache&>(*cache); }
+
+}  // namespace sluice::cpu

@@ -1,0 +1,97 @@
+#include "backends/cpu/thread_pool.h"
+
+#include <chrono>
+
+namespace sluice::cpu {
+namespace {
+
+// Longer than the sampling between two steps, which would otherwise each begin with a wake-up.
+constexpr std::chrono::milliseconds kSpinTime{2};
+
+// Waits a little, leaving the core to any other thread that wants it, such as one serving a stream.
+template <typename Condition>
+bool spin(const Condition& done) {
+  for (int i = 0; i < 4096; ++i) {
+    if (done()) return true;
+  }
+  std::this_thread::yield();
+  return false;
+}
+
+}  // namespace
+
+ThreadPool::ThreadPool(int threads) : shares_(threads) {
+  try {
+    for (int thread = 1; thread < threads; ++thread) workers_.emplace_back(&ThreadPool::serve, this, thread);
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+ThreadPool::~ThreadPool() { stop(); }
+
+void ThreadPool::stop() {
+  stopping_ = true;
+  announce();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void ThreadPool::announce() {
+  ++job_;
+  job_.notify_all();
+}
+
+void ThreadPool::for_each(int count, const Body& body) {
+  if (count == 1) {
+    body(0, 0);
+    return;
+  }
+  body_ = &body;
+  for (int thread = 0; thread < size(); ++thread) {
+    shares_[thread].next.store(static_cast<int>(int64_t{count} * thread / size()), std::memory_order_relaxed);
+    shares_[thread].end = static_cast<int>(int64_t{count} * (thread + 1) / size());
+  }
+  members_.store(kOpen, std::memory_order_release);
+  announce();
+  work(0);
+  members_ -= kOpen;
+  while (!spin([&] { return members_ == 0; })) {
+  }
+}
+
+void ThreadPool::serve(int thread) {
+  for (uint32_t job = await_job(0); !stopping_; job = await_job(job)) {
+    if (!join()) continue;
+    work(thread);
+    --members_;
+  }
+}
+
+uint32_t ThreadPool::await_job(uint32_t last_job) {
+  const auto bedtime = std::chrono::steady_clock::now() + kSpinTime;
+  while (!spin([&] { return job_ != last_job; })) {
+    if (std::chrono::steady_clock::now() > bedtime) job_.wait(last_job);
+  }
+  return job_;
+}
+
+bool ThreadPool::join() {
+  uint32_t members = members_;
+  while ((members & kOpen) != 0) {
+    if (members_.compare_exchange_weak(members, members + 1)) return true;
+  }
+  return false;
+}
+
+void ThreadPool::work(int thread) {
+  for (int i = 0; i < size(); ++i) {
+    Share& share = shares_[(thread + i) % size()];
+    while (share.next.load(std::memory_order_relaxed) < share.end) {
+      const int item = share.next.fetch_add(1, std::memory_order_relaxed);
+      if (item < share.end) (*body_)(item, thread);
+    }
+  }
+}
+
+}  // namespace sluice::cpu

@@ -1,0 +1,42 @@
+// Memory on a device. Only the back end that made a resource knows its layout, or may be given it.
+#pragma once
+
+#include <cstddef>
+
+#include "backends/pages.h"
+
+namespace sluice {
+
+// Weights, in a form that suits the device. They never change.
+class Matrix {
+ public:
+  virtual ~Matrix() = default;
+
+  virtual size_t bytes() const = 0;
+};
+
+// Rows of floats, at first all zero.
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+
+  // These two copy the first `rows` rows from and to dense host memory.
+  virtual void write(int rows, const float* from) = 0;
+  virtual void read(int rows, float* to) const = 0;
+};
+
+struct KvShape {
+  int layers;
+  int kv_heads;
+  int head_size;
+};
+
+// Pages of keys and values, in half precision. A page takes memory once it is written.
+class KvCache {
+ public:
+  virtual ~KvCache() = default;
+
+  virtual void copy_page(PageId from, PageId to) = 0;
+};
+
+}  // namespace sluice

@@ -1,0 +1,276 @@
+// Holds every op, format and kernel set that this CPU runs to the scalar reference, and to the
+// invariant: a row's bits do not depend on the other rows or on the thread count.
+#include <numeric>
+
+#include "backends/cpu/cpu_backend.h"
+#include "kernels/kernels.h"
+#include "tests/unit/backends/random_tensors.h"
+#include "tests/unit/support/catch.h"
+
+namespace sluice::testing {
+namespace {
+
+using Floats = std::vector<float>;
+
+// A back end, and the resources that one test makes on it.
+class Device {
+ public:
+  Device(std::string_view kernels, int threads)
+      : backend_(make_cpu_backend({threads, std::string(kernels)})) {}
+
+  const Matrix* matrix(const RandomTensor& tensor) {
+    return matrices_.emplace_back(backend_->make_matrix(tensor.view(), tensor.view().format)).get();
+  }
+
+  Buffer* buffer(int rows, int columns, const float* values = nullptr) {
+    Buffer* buffer = buffers_.emplace_back(backend_->make_buffer(rows, columns)).get();
+    if (values != nullptr) buffer->write(rows, values);
+    return buffer;
+  }
+
+  // Runs the pass, and appends the output's rows to `results`.
+  void run(const Pass& pass, const Buffer* output, int rows, int columns, Floats& results) {
+    REQUIRE(backend_->run(pass, {}));
+    results.resize(results.size() + rows * columns);
+    output->read(rows, &results[results.size() - rows * columns]);
+  }
+
+  Backend& backend() { return *backend_; }
+
+ private:
+  std::unique_ptr<Backend> backend_;
+  std::vector<std::unique_ptr<Matrix>> matrices_;
+  std::vector<std::unique_ptr<Buffer>> buffers_;
+};
+
+// `compute(device, chunk)` gives all rows' results, working on `chunk` rows at a time.
+template <typename Compute>
+void check_everywhere(int rows, double tolerance, const Compute& compute) {
+  Device reference("reference", 1);
+  const Floats expected = compute(reference, rows);
+  for (const kernels::KernelSet* set : kernels::supported_kernels()) {
+    Device one_thread(set->name, 1);
+    Device three_threads(set->name, 3);
+    const Floats whole = compute(one_thread, rows);
+    INFO(set->name);
+    CHECK(relative_error(whole, expected) < tolerance);
+    for (const int chunk : {1, 2, 3, 4, 5, 7, 9, 11, 14}) {
+      if (set->name == "reference" && chunk != 7) continue;
+      CAPTURE(chunk);
+      CHECK((compute(chunk == 7 ? three_threads : one_thread, chunk) == whole));
+    }
+  }
+}
+
+int columns_for(const FormatInfo& format) {
+  return format.block_weights == 1 ? 77 : 3 * format.block_weights;
+}
+
+void check_product(const RandomTensor& weights, const Floats& inputs) {
+  const int outputs = weights.view().rows;
+  const int columns = weights.view().columns;
+  const int rows = static_cast<int>(inputs.size()) / columns;
+  check_everywhere(rows, 1e-5, [&](Device& device, int chunk) {
+    const Matrix* matrix = device.matrix(weights);
+    Buffer* input = device.buffer(chunk, columns);
+    Buffer* output = device.buffer(chunk, outputs);
+    Floats results;
+    for (int first = 0; first < rows; first += chunk) {
+      const int count = std::min(chunk, rows - first);
+      input->write(count, &inputs[first * columns]);
+      device.run({{}, {Project{count, input, {}, {{{matrix}, output}}}}}, output, count, outputs, results);
+    }
+    return results;
+  });
+}
+
+struct AttentionCase {
+  int heads;
+  int kv_heads;
+  int head_size;
+  int window;
+  bool norms;
+  bool adjacent_pairs;
+};
+
+}  // namespace
+
+TEST_CASE("products match the reference in every format, in any batch") {
+  std::mt19937 random(1);
+  for (const FormatInfo& format : all_formats()) {
+    INFO(format.name);
+    const int columns = columns_for(format);
+    Floats inputs = random_floats(random, 101 * columns);
+    std::fill_n(inputs.begin(), columns, 0.0F);
+    check_product(RandomTensor(random, format.format, 37, columns), inputs);
+  }
+}
+
+TEST_CASE("the largest codes times the largest activations do not overflow") {
+  std::mt19937 random(2);
+  for (const FormatInfo& format : all_formats()) {
+    for (const int fill : {0x00, 0x7F, 0x80, 0xFF}) {
+      CAPTURE(format.name, fill);
+      const int columns = columns_for(format);
+      Floats inputs(14 * columns, 1.0F);
+      std::fill_n(inputs.begin(), 7 * columns, -1.0F);
+      check_product(RandomTensor(random, format.format, 5, columns, fill), inputs);
+    }
+  }
+}
+
+TEST_CASE("a product is the dequantised weights times the activations") {
+  std::mt19937 random(3);
+  for (const FormatInfo& format : all_formats()) {
+    INFO(format.name);
+    const int columns = columns_for(format);
+    const RandomTensor weights(random, format.format, 40, columns);
+    const Floats inputs = random_floats(random, columns);
+    Floats expected;
+    Floats row(columns);
+    for (int i = 0; i < 40; ++i) {
+      dequantize_row(weights.view(), i, row.data());
+      expected.push_back(std::inner_product(row.begin(), row.end(), inputs.begin(), 0.0));
+    }
+    Device device("auto", 1);
+    Buffer* output = device.buffer(1, 40);
+    Floats actual;
+    device.run(
+        {{},
+         {Project{1, device.buffer(1, columns, inputs.data()), {}, {{{device.matrix(weights)}, output}}}}},
+        output, 1, 40, actual);
+    CHECK(relative_error(actual, expected) < (format.block_weights == 1 ? 1e-5 : 2e-2));
+  }
+}
+
+TEST_CASE("an embedding gives back exactly the file's weights") {
+  std::mt19937 random(4);
+  for (const FormatInfo& format : all_formats()) {
+    const int columns = columns_for(format);
+    const RandomTensor table(random, format.format, 35, columns);
+    Pass pass;
+    Floats expected(35 * columns);
+    for (int row = 0; row < 35; ++row) {
+      pass.rows.push_back({.token = 34 - row, .position = 0, .pages = {}});
+      dequantize_row(table.view(), 34 - row, &expected[row * columns]);
+    }
+    for (const kernels::KernelSet* set : kernels::supported_kernels()) {
+      CAPTURE(format.name, set->name);
+      Device device(set->name, 2);
+      Buffer* output = device.buffer(35, columns);
+      pass.ops = {Embed{35, device.matrix(table), output}};
+      Floats actual;
+      device.run(pass, output, 35, columns, actual);
+      CHECK((actual == expected));
+    }
+  }
+}
+
+TEST_CASE("norm, bias, gate and accumulation match the reference") {
+  constexpr int kRows = 20;
+  constexpr int kColumns = 75;
+  constexpr int kOutputs = 50;
+  std::mt19937 random(5);
+  const RandomTensor up(random, Format::f16, kOutputs, kColumns);
+  const RandomTensor gate(random, Format::bf16, kOutputs, kColumns);
+  const Floats inputs = random_floats(random, kRows * kColumns, 3);
+  const Floats before = random_floats(random, kRows * kOutputs);
+  const Floats norm = random_floats(random, kColumns);
+  Floats bias = random_floats(random, kOutputs);
+  bias[0] = -200;  // where exp(-x) overflows
+  check_everywhere(kRows, 1e-5, [&](Device& device, int chunk) {
+    const Linear up_linear{device.matrix(up)};
+    const Linear gate_linear{device.matrix(gate), device.buffer(1, kOutputs, bias.data())};
+    Floats results;
+    for (int first = 0; first < kRows; first += chunk) {
+      const int count = std::min(chunk, kRows - first);
+      Buffer* output = device.buffer(count, kOutputs, &before[first * kOutputs]);
+      const Project op{count,
+                       device.buffer(count, kColumns, &inputs[first * kColumns]),
+                       Norm{device.buffer(1, kColumns, norm.data()), 1e-5F},
+                       {{.linear = up_linear, .output = output, .gate = gate_linear, .accumulate = true}}};
+      device.run({{}, {op}}, output, count, kOutputs, results);
+    }
+    return results;
+  });
+}
+
+TEST_CASE("attention matches the reference, however a sequence is chunked and whatever its pages held") {
+  constexpr int kTokens = 170;
+  const AttentionCase shape =
+      GENERATE(AttentionCase{2, 2, 64, 0, false, true}, AttentionCase{7, 1, 20, 0, true, false},
+               AttentionCase{4, 2, 80, 37, false, false}, AttentionCase{1, 1, 256, 5, true, true});
+  CAPTURE(shape.heads, shape.head_size);
+  const int width = shape.heads * shape.head_size;
+  const int kv_width = shape.kv_heads * shape.head_size;
+  const int pairs = shape.head_size / 2;
+  std::mt19937 random(6);
+  const Floats queries = random_floats(random, kTokens * width, 2);
+  const Floats keys = random_floats(random, kTokens * kv_width);
+  const Floats values = random_floats(random, kTokens * kv_width);
+  const Floats frequencies = random_floats(random, pairs, 0.3F);
+  const Floats norm_weights = random_floats(random, shape.head_size);
+  const Floats garbage(kTokens * width, NAN);
+
+  // A norm's last bit can tip the rounding of a key to half precision.
+  check_everywhere(kTokens, shape.norms ? 1e-3 : 1e-5, [&](Device& device, int chunk) {
+    std::vector<PageId> pages(pages_for(kTokens));
+    std::iota(pages.begin(), pages.end(), 0);
+    std::shuffle(pages.begin(), pages.end(), random);
+    const auto cache = device.backend().make_cache({2, shape.kv_heads, shape.head_size}, pages_for(kTokens));
+    const Buffer* turns = device.buffer(1, pairs, frequencies.data());
+    std::optional<Norm> norm;
+    if (shape.norms) norm = Norm{device.buffer(1, shape.head_size, norm_weights.data()), 1e-6F};
+    Buffer* q = device.buffer(kTokens, width);
+    Buffer* k = device.buffer(kTokens, kv_width);
+    Buffer* v = device.buffer(kTokens, kv_width);
+    Buffer* angles = device.buffer(kTokens, 2 * pairs);
+    Buffer* output = device.buffer(kTokens, width);
+
+    const auto pass = [&](int first, int count) {
+      Pass pass{{},
+                {RopeAngles{count, turns, angles},
+                 RotateAndCache{count, q, k, v, norm, norm, angles, shape.adjacent_pairs, cache.get(), 1}}};
+      for (int position = first; position < first + count; ++position)
+        pass.rows.push_back({0, position, pages});
+      return pass;
+    };
+    if (chunk % 2 == 1) {
+      for (Buffer* buffer : {k, v}) buffer->write(kTokens, garbage.data());
+      device.backend().run(pass(0, kTokens), {});
+    }
+    Floats results;
+    for (int first = 0; first < kTokens; first += chunk) {
+      const int count = std::min(chunk, kTokens - first);
+      q->write(count, &queries[first * width]);
+      k->write(count, &keys[first * kv_width]);
+      v->write(count, &values[first * kv_width]);
+      Pass step = pass(first, count);
+      step.ops.emplace_back(Attend{count, q, cache.get(), 1, shape.window, output});
+      device.run(step, output, count, width, results);
+    }
+    return results;
+  });
+}
+
+TEST_CASE("an abandoned pass stops between ops") {
+  Device device("auto", 2);
+  const float frequency = 1;
+  const Buffer* frequencies = device.buffer(1, 1, &frequency);
+  Buffer* first = device.buffer(1, 2);
+  Buffer* second = device.buffer(1, 2);
+  int asked = 0;
+  CHECK_FALSE(device.backend().run(
+      {{{0, 0, {}}}, {RopeAngles{1, frequencies, first}, RopeAngles{1, frequencies, second}}},
+      [&] { return ++asked == 2; }));
+  Floats cosines(4);
+  first->read(1, cosines.data());
+  second->read(1, &cosines[2]);
+  CHECK(cosines == Floats{1, 0, 0, 0});
+}
+
+TEST_CASE("kernels that this CPU lacks are refused, naming those that it has") {
+  CHECK_THROWS_WITH(make_cpu_backend({1, "mmx"}), Catch::Matchers::EndsWith("reference"));
+}
+
+}  // namespace sluice::testing
