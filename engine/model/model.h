@@ -28,6 +28,8 @@ class Model {
 
   virtual int vocabulary_size() const = 0;
   virtual size_t page_bytes() const = 0;
+  // How much of its weights a pass reads.
+  virtual size_t streamed_bytes() const { return 0; }
 
   // Makes pages 0 to count - 1 exist. One takes memory only once it is written. Call once, first.
   virtual void reserve_pages(int count) = 0;

@@ -1,0 +1,25 @@
+// Builds a checkpoint's model on a back end.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "backends/backend.h"
+#include "engine/files/checkpoint.h"
+#include "engine/model/model.h"
+
+namespace sluice {
+
+struct LoadOptions {
+  // Format::q8_0 quantises the matrices that are in full precision and whose rows are a multiple of
+  // 32 weights. All others run as they are.
+  std::optional<Format> quantize = {};
+};
+
+// The model keeps its own copy of the weights, and needs the back end for as long as it lives.
+// Throws InputError if a tensor is missing, has the wrong shape or has no place in the architecture.
+std::unique_ptr<Model> load_model(const Checkpoint& checkpoint, Backend& backend,
+                                  const LoadOptions& options = {});
+
+}  // namespace sluice

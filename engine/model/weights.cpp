@@ -1,0 +1,66 @@
+#include "engine/model/weights.h"
+
+#include "engine/error.h"
+
+namespace sluice {
+
+TensorView WeightLoader::take(TensorKey key, int rows, int columns) {
+  const std::optional<TensorView> tensor = checkpoint_.find(key);
+  const std::string name = checkpoint_.name_of(key);
+  if (!tensor) throw InputError("the model has no tensor '{}'", name);
+  if (tensor->rows != rows || tensor->columns != columns) {
+    throw InputError("tensor '{}' is {} by {}, but the model's config makes it {} by {}", name, tensor->rows,
+                     tensor->columns, rows, columns);
+  }
+  used_.insert(name);
+  return *tensor;
+}
+
+const Matrix* WeightLoader::matrix(TensorKey key, int rows, int columns) {
+  const TensorView tensor = take(key, rows, columns);
+  const bool full_precision = format_info(tensor.format).block_weights == 1;
+  const Format wanted = options_.quantize.value_or(tensor.format);
+  const Format format =
+      full_precision && columns % format_info(wanted).block_weights == 0 ? wanted : tensor.format;
+  weights_.matrices.push_back(backend_.make_matrix(tensor, format));
+  checkpoint_.release({tensor.data, tensor.bytes()});
+  return weights_.matrices.back().get();
+}
+
+const Buffer* WeightLoader::vector(std::span<const float> values) {
+  weights_.vectors.push_back(backend_.make_buffer(1, static_cast<int>(values.size())));
+  weights_.vectors.back()->write(1, values.data());
+  return weights_.vectors.back().get();
+}
+
+const Buffer* WeightLoader::vector(TensorKey key, int size) {
+  const TensorView tensor = take(key, 1, size);
+  std::vector<float> values(size);
+  dequantize_row(tensor, 0, values.data());
+  return vector(values);
+}
+
+Linear WeightLoader::linear(Role role, int layer, int outputs, int inputs) {
+  const TensorKey bias{role, layer, Part::bias};
+  return {matrix({role, layer}, outputs, inputs), has(bias) ? vector(bias, outputs) : nullptr};
+}
+
+Norm WeightLoader::norm(Role role, int layer, int size) {
+  return {vector({role, layer}, size), config().norm_epsilon};
+}
+
+void WeightLoader::check_all_used() const {
+  for (int layer = 0; layer < config().layers; ++layer) {
+    for (int role = 0; role <= static_cast<int>(Role::mlp_down); ++role) {
+      for (const Part part : {Part::weight, Part::bias}) {
+        const TensorKey key{static_cast<Role>(role), layer, part};
+        if (has(key) && !used_.contains(checkpoint_.name_of(key))) {
+          throw InputError("tensor '{}' has no place in a {} model", checkpoint_.name_of(key),
+                           config().architecture);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace sluice

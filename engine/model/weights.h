@@ -1,0 +1,49 @@
+// Moves a checkpoint's tensors to a back end, holding each to the shape that its block expects.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/model/load.h"
+
+namespace sluice {
+
+// Owns what a model's blocks point to.
+struct Weights {
+  std::vector<std::unique_ptr<Matrix>> matrices;
+  std::vector<std::unique_ptr<Buffer>> vectors;
+};
+
+class WeightLoader {
+ public:
+  WeightLoader(const Checkpoint& checkpoint, Backend& backend, const LoadOptions& options, Weights& weights)
+      : checkpoint_(checkpoint), backend_(backend), options_(options), weights_(weights) {}
+
+  const ModelConfig& config() const { return checkpoint_.config(); }
+  bool has(TensorKey key) const { return checkpoint_.find(key).has_value(); }
+
+  const Matrix* matrix(TensorKey key, int rows, int columns);
+  const Buffer* vector(std::span<const float> values);
+  // With its bias, if the checkpoint has one.
+  Linear linear(Role role, int layer, int outputs, int inputs);
+  Norm norm(Role role, int layer, int size);
+
+  // Call last: a tensor that no block asked for would be part of the model that we do not compute.
+  void check_all_used() const;
+
+ private:
+  TensorView take(TensorKey key, int rows, int columns);
+  const Buffer* vector(TensorKey key, int size);
+
+  const Checkpoint& checkpoint_;
+  Backend& backend_;
+  const LoadOptions& options_;
+  Weights& weights_;
+  std::set<std::string> used_;
+};
+
+}  // namespace sluice
