@@ -1,6 +1,7 @@
 // A checkpoint in a Hugging Face folder: config.json, safetensors weights and the tokenizer's files.
 
 #include <algorithm>
+#include <cstring>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <vector>
@@ -49,16 +50,9 @@ std::set<std::string> weight_file_names(const fs::path& folder) {
   throw InputError("{} has neither {} nor {}", folder.string(), single, index);
 }
 
-// Tied weights are saved once, under either name. Where both are saved, each is used as it is.
-void settle_tied_weights(const Json& config, NamedTensors& tensors) {
-  const std::string embedding = tensor_name(Naming::hugging_face, {Role::embedding});
-  const std::string output = tensor_name(Naming::hugging_face, {Role::output});
-  if (!find_field<bool>(config, "tie_word_embeddings").value_or(false)) {
-    if (!tensors.contains(output))
-      throw InputError("tie_word_embeddings is off, but tensor {} is missing", output);
-  } else if (!tensors.contains(embedding) && tensors.contains(output)) {
-    add_tensor(tensors, embedding, tensors.extract(output).mapped());
-  }
+bool same_weights(const TensorView& one, const TensorView& other) {
+  return one.format == other.format && one.rows == other.rows && one.columns == other.columns &&
+         std::memcmp(one.data, other.data, one.bytes()) == 0;
 }
 
 // tokenizer_config.json has one template, or a list of named ones.
@@ -117,6 +111,21 @@ class FolderCheckpoint final : public MappedCheckpoint {
         if (!name.ends_with(".rotary_emb.inv_freq")) add_tensor(tensors, name, tensor);
       }
     });
+  }
+
+  // Tied weights may be saved under either name or both. As in transformers, two that differ stay apart.
+  void settle_tied_weights(const Json& config, NamedTensors& tensors) const {
+    const std::string embedding = name_of({Role::embedding});
+    const std::string output = name_of({Role::output});
+    const bool tied = find_field<bool>(config, "tie_word_embeddings").value_or(false);
+    if (!tied && !tensors.contains(output)) {
+      throw InputError("tie_word_embeddings is off, but tensor {} is missing", output);
+    }
+    if (!tied || !tensors.contains(output)) return;
+    const TensorView copy = tensors.at(output);
+    const auto [original, added] = tensors.emplace(embedding, copy);
+    if (added || same_weights(original->second, copy)) tensors.erase(output);
+    release({copy.data, copy.bytes()});
   }
 
   Tokenizer read_tokenizer() const override { return sluice::load_tokenizer(path()); }

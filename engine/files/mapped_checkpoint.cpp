@@ -26,10 +26,10 @@ void MappedCheckpoint::adopt(ModelConfig config, NamedTensors tensors) {
     throw InputError("{}: the model has {} layers, but tensor {} is missing", path_.string(), config_.layers,
                      name_of({Role::attention_norm, config_.layers - 1}));
   }
-  std::set<std::string> usable;
-  for (const TensorKey key : usable_tensors(config_)) usable.insert(name_of(key));
+  std::set<std::string> known;
+  for (const TensorKey key : tensor_keys(config_.layers)) known.insert(name_of(key));
   for (const auto& [name, tensor] : tensors_) {
-    if (!usable.contains(name)) {
+    if (!known.contains(name)) {
       throw InputError("{}: tensor {} has no use in a {} model of {} layers", path_.string(), excerpt(name),
                        config_.architecture, config_.layers);
     }

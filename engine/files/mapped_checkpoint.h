@@ -21,7 +21,7 @@ class MappedCheckpoint : public Checkpoint {
 
   const std::filesystem::path& path() const { return path_; }
 
-  // Ends construction. Throws InputError if the model would leave a tensor unused.
+  // Ends construction. Throws InputError if a tensor has no role.
   void adopt(ModelConfig config, NamedTensors tensors);
 
  private:

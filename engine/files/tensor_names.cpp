@@ -13,25 +13,23 @@ struct RoleNames {
   Role role;
   std::string_view gguf;          // "{}" stands for the layer
   std::string_view hugging_face;  // likewise
-  bool may_have_bias = false;
-  std::string_view only_in = {};  // an architecture; empty for all
 };
 
 constexpr auto kRoles = std::to_array<RoleNames>({
     {Role::embedding, "token_embd", "model.embed_tokens"},
     {Role::output_norm, "output_norm", "model.norm"},
-    {Role::output, "output", "lm_head", true},
+    {Role::output, "output", "lm_head"},
     {Role::attention_norm, "blk.{}.attn_norm", "model.layers.{}.input_layernorm"},
-    {Role::query, "blk.{}.attn_q", "model.layers.{}.self_attn.q_proj", true},
-    {Role::key, "blk.{}.attn_k", "model.layers.{}.self_attn.k_proj", true},
-    {Role::value, "blk.{}.attn_v", "model.layers.{}.self_attn.v_proj", true},
-    {Role::attention_output, "blk.{}.attn_output", "model.layers.{}.self_attn.o_proj", true},
-    {Role::query_norm, "blk.{}.attn_q_norm", "model.layers.{}.self_attn.q_norm", false, "qwen3"},
-    {Role::key_norm, "blk.{}.attn_k_norm", "model.layers.{}.self_attn.k_norm", false, "qwen3"},
+    {Role::query, "blk.{}.attn_q", "model.layers.{}.self_attn.q_proj"},
+    {Role::key, "blk.{}.attn_k", "model.layers.{}.self_attn.k_proj"},
+    {Role::value, "blk.{}.attn_v", "model.layers.{}.self_attn.v_proj"},
+    {Role::attention_output, "blk.{}.attn_output", "model.layers.{}.self_attn.o_proj"},
+    {Role::query_norm, "blk.{}.attn_q_norm", "model.layers.{}.self_attn.q_norm"},
+    {Role::key_norm, "blk.{}.attn_k_norm", "model.layers.{}.self_attn.k_norm"},
     {Role::mlp_norm, "blk.{}.ffn_norm", "model.layers.{}.post_attention_layernorm"},
-    {Role::mlp_gate, "blk.{}.ffn_gate", "model.layers.{}.mlp.gate_proj", true},
-    {Role::mlp_up, "blk.{}.ffn_up", "model.layers.{}.mlp.up_proj", true},
-    {Role::mlp_down, "blk.{}.ffn_down", "model.layers.{}.mlp.down_proj", true},
+    {Role::mlp_gate, "blk.{}.ffn_gate", "model.layers.{}.mlp.gate_proj"},
+    {Role::mlp_up, "blk.{}.ffn_up", "model.layers.{}.mlp.up_proj"},
+    {Role::mlp_down, "blk.{}.ffn_down", "model.layers.{}.mlp.down_proj"},
 });
 
 }  // namespace
@@ -42,14 +40,13 @@ std::string tensor_name(Naming naming, TensorKey key) {
   return fmt::format(fmt::runtime(pattern), key.layer) + (key.part == Part::bias ? ".bias" : ".weight");
 }
 
-std::vector<TensorKey> usable_tensors(const ModelConfig& config) {
+std::vector<TensorKey> tensor_keys(int layers) {
   std::vector<TensorKey> keys;
   for (const RoleNames& names : kRoles) {
-    if (!names.only_in.empty() && names.only_in != config.architecture) continue;
-    const int copies = names.gguf.starts_with("blk.") ? config.layers : 1;
+    const int copies = names.gguf.starts_with("blk.") ? layers : 1;
     for (int layer = 0; layer < copies; ++layer) {
       keys.push_back({names.role, layer, Part::weight});
-      if (names.may_have_bias) keys.push_back({names.role, layer, Part::bias});
+      keys.push_back({names.role, layer, Part::bias});
     }
   }
   return keys;

@@ -1,4 +1,4 @@
-// What each kind of file calls the tensor in each role, and which tensors a model may have.
+// What each kind of file calls the tensor in each role.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ enum class Naming : uint8_t { gguf, hugging_face };
 
 std::string tensor_name(Naming naming, TensorKey key);
 
-// Every tensor that the model uses if it is there.
-std::vector<TensorKey> usable_tensors(const ModelConfig& config);
+// Every key that has a name, in a model of this many layers.
+std::vector<TensorKey> tensor_keys(int layers);
 
 }  // namespace sluice

@@ -65,7 +65,7 @@ std::string mutate(std::string bytes, size_t header_bytes, unsigned seed) {
 }
 
 void check_tensors_within(const Checkpoint& checkpoint, std::string_view file) {
-  for (const TensorKey key : usable_tensors(checkpoint.config())) {
+  for (const TensorKey key : tensor_keys(checkpoint.config().layers)) {
     if (const auto tensor = checkpoint.find(key)) {
       const std::string_view bytes(reinterpret_cast<const char*>(tensor->data), tensor->bytes());
       CHECK(file.find(bytes) != std::string::npos);

@@ -138,6 +138,17 @@ TEST_CASE("tied weights may be saved under either name, and untied ones need bot
   CHECK(folder.embedding_bytes() == "ijkl");
 }
 
+TEST_CASE("tied weights that are saved twice are loaded once, unless they differ") {
+  const Folder folder;
+  const std::string output =
+      R"("lm_head.weight": {"dtype": "BF16", "shape": [2, 3], "data_offsets": [20, 32]})";
+  const std::string start = safetensors(std::string(kNorm) + ", " + output, kEmbedding);
+  folder.write("model.safetensors", start + "ijklmnopqrst");
+  CHECK_FALSE(folder.open()->find({Role::output}));
+  folder.write("model.safetensors", start + "ijklmnopqrsT");
+  CHECK(folder.open()->find({Role::output}));
+}
+
 TEST_CASE("RoPE frequencies saved by old versions of transformers are passed over") {
   const Folder folder;
   folder.write("model.safetensors", safetensors(kNorm, R"("model.layers.0.self_attn.rotary_emb.inv_freq":

@@ -93,10 +93,9 @@ TEST_CASE("GGUF settings that are unimplemented or impossible are refused by nam
   check("llama.feed_forward_length", array(4, 0, ""), "feed_forward_length\": expected an integer");
 }
 
-TEST_CASE("a tensor that the model would not use is refused") {
+TEST_CASE("a tensor with no role is refused") {
   const std::string name =
-      GENERATE("blk.2.attn_norm.weight", "blk.0.attn_q_norm.weight", "blk.0.attn_norm.bias",
-               "blk.0.ffn_gate_inp.weight", "blk.01.attn_norm.weight");
+      GENERATE("blk.2.attn_norm.weight", "blk.0.ffn_gate_inp.weight", "blk.01.attn_norm.weight");
   check_refused([&] { open_with_tensor(name, 8); }, name + "\" has no use");
 }
 
