@@ -84,13 +84,9 @@ class IntegerTile {
 
   template <typename Codes>
   void add_run(const Codes& codes, int first_quad, int run, int digit) {
+    asm volatile("" ::: "memory");  // inputs are cheaper to load again than to keep from the last run
     const bool biased = kCoding.bias != 0 && digit == Run::kDigits - 1;
     Ints partials[kTokens][kPanelVectors];
-#pragma GCC unroll 8
-    for (int token = 0; token < kTokens; ++token) {
-      for (Ints& partial : partials[token])
-        partial = biased ? splat_quad<V>(&inputs_[token].offsets[run]) : Ints{};
-    }
 #pragma GCC unroll 8
     for (int quad = 0; quad < Run::kQuads; ++quad) {
       Ints weights[kPanelVectors];
@@ -101,8 +97,11 @@ class IntegerTile {
 #pragma GCC unroll 8
       for (int token = 0; token < kTokens; ++token) {
         const Ints input = splat_quad<V>(&inputs_[token].values[run * Run::kColumns + quad * 4]);
-        for (int v = 0; v < kPanelVectors; ++v)
-          partials[token][v] = V::dot(partials[token][v], weights[v], input);
+        for (int v = 0; v < kPanelVectors; ++v) {
+          Ints& partial = partials[token][v];
+          if (quad == 0 && biased) partial = splat_quad<V>(&inputs_[token].offsets[run]);
+          partial = quad == 0 && !biased ? V::dot(weights[v], input) : V::dot(partial, weights[v], input);
+        }
       }
     }
 #pragma GCC unroll 2

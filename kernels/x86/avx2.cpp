@@ -38,10 +38,12 @@ struct Avx2 {
   // A partial sum is two 16-bit halves: one for a quad's first two bytes, one for its last two.
   static int32_t partial(int front, int back) { return (front & 0xFFFF) | back << 16; }
 
+  static Ints dot(Ints codes, Ints inputs) { return Ints(_mm256_maddubs_epi16(__m256i(codes), __m256i(inputs))); }
+
+  // In assembly, or the compiler makes a tree of a chain of these and runs out of registers.
   static Ints dot(Ints partial, Ints codes, Ints inputs) {
-    __m256i sum = _mm256_add_epi16(__m256i(partial), _mm256_maddubs_epi16(__m256i(codes), __m256i(inputs)));
-    asm("" : "+x"(sum));  // or the compiler makes a tree of the chain, and runs out of registers
-    return Ints(sum);
+    asm volatile("vpaddw %1, %0, %0" : "+x"(partial) : "x"(dot(codes, inputs)));
+    return partial;
   }
 
   static Ints multiplier(Ints quads, int byte) {

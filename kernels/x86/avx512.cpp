@@ -41,6 +41,8 @@ struct Avx512 {
 
   static int32_t partial(int front, int back) { return front + back; }
 
+  static Ints dot(Ints codes, Ints inputs) { return dot(Ints{}, codes, inputs); }
+
   // In assembly because GCC 12 copies the accumulator to and fro around the intrinsic.
   static Ints dot(Ints partial, Ints codes, Ints inputs) {
     asm("vpdpbusd %2, %1, %0" : "+v"(partial) : "v"(codes), "v"(inputs));
