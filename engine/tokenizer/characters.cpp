@@ -24,9 +24,7 @@ bool Character::is_word_part() const {
          category == UTF8PROC_CATEGORY_PC;
 }
 
-Character first_character(std::string_view text) {
-  if (text.empty()) return {};
-  if (static_cast<uint8_t>(text[0]) < 0x80) return {.code = text[0], .size = 1};
+Character first_wide_character(std::string_view text) {
   int32_t code = -1;
   const utf8proc_ssize_t size =
       utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &code);

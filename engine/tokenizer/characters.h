@@ -18,7 +18,15 @@ struct Character {
   bool is_word_part() const;  // a letter, mark, digit or connector
 };
 
-Character first_character(std::string_view text);
+// The same as first_character, for a text that starts beyond ASCII.
+Character first_wide_character(std::string_view text);
+
+inline Character first_character(std::string_view text) {
+  if (text.empty()) return {};
+  return static_cast<uint8_t>(text[0]) < 0x80 ? Character{.code = text[0], .size = 1}
+                                              : first_wide_character(text);
+}
+
 Character last_character(std::string_view text);
 
 // The number of bytes before the first stray one.

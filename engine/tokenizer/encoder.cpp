@@ -40,11 +40,8 @@ Encoder::Encoder(const Vocabulary& vocabulary)
   for (Token id = 0; id < std::ssize(vocabulary.tokens); ++id) {
     const TokenEntry& entry = vocabulary.tokens[id];
     if (entry.type != TokenType::added && entry.type != TokenType::control) continue;
-    if (entry.normalized) {
-      normalized_tokens_.add(normalize(normalizer_, {entry.spelling, {}}).text, id, entry);
-    } else {
-      raw_tokens_.add(entry.spelling, id, entry);
-    }
+    (entry.normalized ? normalized_tokens_ : raw_tokens_)
+        .add(matched_spelling(entry, normalizer_), id, entry);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/error.h"
+#include "engine/files/faults.h"
 #include "engine/tokenizer/linear_splits.h"
 
 namespace sluice {
@@ -210,7 +210,7 @@ const Family& find_family(std::string_view name) {
   for (const Family& family : families()) {
     if (std::ranges::count(family.names, name) > 0) return family;
   }
-  throw InputError("the pre-tokenizer {:?} (tokenizer.ggml.pre) is not supported", name);
+  throw InputError("the pre-tokenizer {} (tokenizer.ggml.pre) is not supported", excerpt(name));
 }
 
 Split gpt2_split() {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "engine/error.h"
+#include "engine/files/faults.h"
 #include "engine/files/json_file.h"
 #include "engine/files/text_file.h"
 #include "engine/tokenizer/load.h"
@@ -16,13 +16,13 @@ using nlohmann::json;
 
 // Runs `read`, and names the file in any error.
 auto reading(const std::filesystem::path& path, const auto& read) {
-  try {
-    return read();
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", path.string(), error.what());
-  } catch (const json::exception& error) {
-    throw InputError("{}: {:.200}", path.string(), error.what());
-  }
+  return naming_file(path, [&] {
+    try {
+      return read();
+    } catch (const json::exception& error) {
+      throw InputError("{:.200}", error.what());
+    }
+  });
 }
 
 // A role is given as a spelling, or as an added token's description.

@@ -1,4 +1,5 @@
 // The tokenizer in a GGUF file's tokenizer.ggml.* keys.
+#include "engine/files/faults.h"
 #include "engine/files/gguf.h"
 #include "engine/tokenizer/families.h"
 #include "engine/tokenizer/load.h"
@@ -34,7 +35,7 @@ Vocabulary steps_for(const GgufFile& file, std::string_view model) {
   if (model == "gemma4") return family_steps(find_family(model));
   if (model != "gpt2" && model != "whitespace") {
     const std::string_view known_as = model == "bert" ? " (WordPiece)" : model == "t5" ? " (Unigram)" : "";
-    throw InputError("the tokenizer model {:?}{} is not supported", model, known_as);
+    throw InputError("the tokenizer model {}{} is not supported", excerpt(model), known_as);
   }
   if (file.find<bool>(key("normalizer.lowercase")).value_or(false)) {
     throw InputError("{} is not supported", key("normalizer.lowercase"));

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "engine/error.h"
+#include "engine/files/faults.h"
 #include "engine/tokenizer/special_tokens.h"
 
 namespace sluice {
@@ -30,20 +30,15 @@ MergeTable::MergeTable(const Vocabulary& vocabulary)
   // Of two tokens with one spelling, merging gives the normal one.
   for (const bool normal : {true, false}) {
     for (Token id = 0; id < std::ssize(entries_); ++id) {
-      if ((vocabulary.tokens[id].type == TokenType::normal) == normal) index_spelling(id);
+      if ((vocabulary.tokens[id].type == TokenType::normal) != normal) continue;
+      const std::string& spelling = entries_[id].spelling;
+      if (any_token_of(spelling) == kNone) spellings_.insert(hash_of(spelling), {hash_of(spelling), id});
     }
   }
   if (!vocabulary.merges) return;
-  for (size_t rank = 0; const Merge& merge : *vocabulary.merges) index_merge(merge, rank++);
-}
-
-void MergeTable::index_spelling(Token token) {
-  const std::string& spelling = entries_[token].spelling;
-  const uint32_t hash = hash_of(spelling);
-  SpellingSlot& slot = spellings_.find(hash, [&](const SpellingSlot& other) {
-    return other.hash == hash && entries_[other.token].spelling == spelling;
-  });
-  if (slot.empty()) slot = {hash, token};
+  // From the back: of a merge listed twice, a look-up finds the one inserted first, and the reference the
+  // later.
+  for (size_t rank = vocabulary.merges->size(); rank-- > 0;) index_merge((*vocabulary.merges)[rank], rank);
 }
 
 void MergeTable::index_merge(const Merge& merge, size_t rank) {
@@ -51,13 +46,12 @@ void MergeTable::index_merge(const Merge& merge, size_t rank) {
   const Token right = any_token_of(merge.right);
   const Token merged = any_token_of(merge.left + merge.right);
   if (left == kNone || right == kNone || merged == kNone) {
-    throw InputError("merge {} of {:?} and {:?} needs a token that the vocabulary lacks", rank, merge.left,
-                     merge.right);
+    throw InputError("merge {} of {} and {} needs a token that the vocabulary lacks", rank,
+                     excerpt(merge.left), excerpt(merge.right));
   }
   if (!entries_[merged].reachable) return;
   const uint64_t pair = pair_of(left, right);
-  pairs_.find(pair, [&](const PairSlot& slot) { return slot.pair == pair; }) = {
-      pair, {static_cast<float>(rank), merged}};
+  pairs_.insert(pair, {pair, {static_cast<float>(rank), merged}});
 }
 
 Token MergeTable::any_token_of(std::string_view spelling) const {

@@ -47,7 +47,6 @@ class MergeTable {
     bool empty() const { return rule.merged == kNone; }
   };
 
-  void index_spelling(Token token);
   void index_merge(const Merge& merge, size_t rank);
   Token any_token_of(std::string_view spelling) const;  // reachable or not
 

@@ -119,4 +119,8 @@ PromptText normalize(std::span<const NormalizerStep> steps, PromptText prompt) {
   return prompt;
 }
 
+std::string matched_spelling(const TokenEntry& entry, std::span<const NormalizerStep> steps) {
+  return entry.normalized ? normalize(steps, {entry.spelling, {}}).text : entry.spelling;
+}
+
 }  // namespace sluice

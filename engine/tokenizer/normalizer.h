@@ -5,10 +5,13 @@
 #include <span>
 
 #include "engine/tokenizer/prompt_text.h"
-#include "engine/tokenizer/steps.h"
+#include "engine/tokenizer/vocabulary.h"
 
 namespace sluice {
 
 PromptText normalize(std::span<const NormalizerStep> steps, PromptText prompt);
+
+// The text that a token stands for: its spelling, normalised if the entry asks for that.
+std::string matched_spelling(const TokenEntry& entry, std::span<const NormalizerStep> steps);
 
 }  // namespace sluice

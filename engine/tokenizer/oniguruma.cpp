@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/error.h"
+#include "engine/files/faults.h"
 #include "engine/tokenizer/characters.h"
 
 namespace sluice {
@@ -17,7 +17,7 @@ namespace {
 std::optional<std::string_view> shorthand_members(char letter) {
   switch (letter) {
     case 's': return R"(\t-\r\x{85}\p{Z})";  // PCRE2's own \s also has U+180E
-    case 'w': return R"(\p{L}\p{M}\p{Nd}\p{Nl}\p{Pc})";
+    case 'w': return R"(\p{L}\p{M}\p{Nd}\p{Nl}\p{Pc}\xB2\xB3\xB9\xBC-\xBE)";  // and ²³¹¼½¾
     case 'h': return "0-9A-Fa-f";
     default: return std::nullopt;
   }
@@ -134,7 +134,7 @@ class Translator {
   std::string take_through(char last) { return take(std::min(rest_.find(last), rest_.size()) + 1); }
 
   [[noreturn]] void refuse(std::string_view what) const {
-    throw InputError("the tokenizer's pattern {:?} has {}, which is not supported", pattern_, what);
+    throw InputError("the tokenizer's pattern {} has {}, which is not supported", excerpt(pattern_), what);
   }
 
   std::string_view pattern_;

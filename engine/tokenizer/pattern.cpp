@@ -7,7 +7,7 @@
 #include <limits>
 #include <new>
 
-#include "engine/error.h"
+#include "engine/files/faults.h"
 #include "engine/tokenizer/oniguruma.h"
 
 namespace sluice {
@@ -51,7 +51,7 @@ Pattern::Pattern(std::string_view source) {
                                    PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C, &error,
                                    &offset, nullptr);
   if (code == nullptr)
-    throw InputError("the tokenizer's pattern {:?} is invalid: {}", source, error_text(error));
+    throw InputError("the tokenizer's pattern {} is invalid: {}", excerpt(source), error_text(error));
   code_ = own(code, pcre2_code_free);
   pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);  // where the system forbids this, PCRE2 interprets
 }

@@ -16,9 +16,12 @@ class ProbeTable {
   explicit ProbeTable(size_t capacity)
       : slots_(std::bit_ceil((2 * capacity) + 2)), shift_(64 - std::countr_zero(slots_.size())) {}
 
-  // The slot that `matches` accepts, or else the empty one where it belongs.
+  // The slot that `matches` accepts, or else an empty one.
   const Slot& find(uint64_t hash, const auto& matches) const { return slots_[probe(hash, matches)]; }
-  Slot& find(uint64_t hash, const auto& matches) { return slots_[probe(hash, matches)]; }
+
+  void insert(uint64_t hash, const Slot& slot) {
+    slots_[probe(hash, [](const Slot& /*other*/) { return false; })] = slot;
+  }
 
  private:
   size_t probe(uint64_t hash, const auto& matches) const {

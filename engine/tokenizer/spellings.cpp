@@ -3,7 +3,7 @@
 #include <array>
 #include <charconv>
 
-#include "engine/error.h"
+#include "engine/files/faults.h"
 #include "engine/tokenizer/characters.h"
 
 namespace sluice {
@@ -57,7 +57,8 @@ std::string raw_spelling(std::string_view spelling, TokenizerKind kind) {
 
 std::pair<std::string_view, std::string_view> split_merge(std::string_view line) {
   const size_t space = line.find(' ', 1);
-  if (space == std::string_view::npos) throw InputError("the merge {:?} is not a pair of tokens", line);
+  if (space == std::string_view::npos)
+    throw InputError("the merge {} is not a pair of tokens", excerpt(line));
   return {line.substr(0, space), line.substr(space + 1)};
 }
 

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "engine/error.h"
+#include "engine/files/faults.h"
 #include "engine/tokenizer/characters.h"
 #include "engine/tokenizer/encoder.h"
+#include "engine/tokenizer/normalizer.h"
 #include "engine/tokenizer/special_tokens.h"
 #include "engine/tokenizer/spellings.h"
 
@@ -25,15 +26,15 @@ void check_ids(const Vocabulary& vocabulary) {
   for (const auto& [role, id] : vocabulary.roles) check(role, id);
 }
 
-std::string piece_of(const TokenEntry& entry, TokenizerKind kind) {
+std::string piece_of(const TokenEntry& entry, const Vocabulary& vocabulary) {
   if (entry.type == TokenType::unused) return {};
   if (entry.type == TokenType::byte) {
     const std::optional<uint8_t> byte = named_byte(entry.spelling);
-    if (!byte) throw InputError("the byte token {:?} is not spelled like \"<0x0A>\"", entry.spelling);
+    if (!byte) throw InputError("the byte token {} is not spelled like \"<0x0A>\"", excerpt(entry.spelling));
     return {static_cast<char>(*byte)};
   }
-  return kind == TokenizerKind::sentence_piece ? replace_all(entry.spelling, kSpaceMark, " ")
-                                               : entry.spelling;
+  const std::string spelling = matched_spelling(entry, vocabulary.normalizer);
+  return vocabulary.kind == TokenizerKind::sentence_piece ? replace_all(spelling, kSpaceMark, " ") : spelling;
 }
 
 std::map<std::string, std::string> spellings_by_role(const Vocabulary& vocabulary) {
@@ -63,7 +64,7 @@ struct Tokenizer::Parts {
         strip_leading_space(vocabulary.strip_leading_space) {
     pieces.reserve(vocabulary.tokens.size());
     for (const TokenEntry& entry : vocabulary.tokens) {
-      pieces.push_back(piece_of(entry, kind));
+      pieces.push_back(piece_of(entry, vocabulary));
       control.push_back(entry.type == TokenType::control);
     }
   }

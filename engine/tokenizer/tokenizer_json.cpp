@@ -1,9 +1,8 @@
 #include "engine/tokenizer/tokenizer_json.h"
 
-#include <array>
 #include <nlohmann/json.hpp>
 
-#include "engine/error.h"
+#include "engine/files/faults.h"
 #include "engine/tokenizer/spellings.h"
 
 namespace sluice {
@@ -11,65 +10,12 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kDeepestNesting = 64;
-constexpr Token kLargestId = (1 << 21) - 1;  // eight times the largest vocabularies
-
-// Takes model.vocab and model.merges out of the document as it is parsed. They are nearly all of it, and
-// building them as JSON would take most of the time to load.
-class ListReader {
- public:
-  explicit ListReader(Vocabulary& vocabulary)
-      : tokens_(vocabulary.tokens), merges_(vocabulary.merges.emplace()) {}
-
-  // Returns whether to keep the value in the document.
-  bool read(int depth, json::parse_event_t event, json& value) {
-    if (depth > kDeepestNesting) throw InputError("it is nested more than {} deep", kDeepestNesting);
-    if (depth < 3) {
-      if (event == json::parse_event_t::key) value.get_to(path_[depth - 1]);
-      if (depth == 1) path_[1].clear();
-      return true;
-    }
-    if (path_[0] != "model") return true;
-    if (path_[1] == "vocab") return read_token(depth, event, value);
-    if (path_[1] == "merges") return read_merge(depth, event, value);
-    return true;
-  }
-
- private:
-  bool read_token(int depth, json::parse_event_t event, json& value) {
-    if (depth != 3) return false;
-    if (event == json::parse_event_t::key) value.get_to(spelling_);
-    if (event == json::parse_event_t::value)
-      entry_at(tokens_, read_token_id(value)) = {.spelling = spelling_};
-    return false;
-  }
-
-  // A merge is "left right" or ["left", "right"].
-  bool read_merge(int depth, json::parse_event_t event, json& value) {
-    if (depth != 3 || event == json::parse_event_t::array_start) return true;
-    if (event == json::parse_event_t::array_end && value.size() == 2) {
-      merges_.push_back({value[0].get<std::string>(), value[1].get<std::string>()});
-    } else if (value.is_string()) {
-      const auto [left, right] = split_merge(value.get_ref<const std::string&>());
-      merges_.push_back({std::string(left), std::string(right)});
-    } else {
-      throw InputError("merge {} is not a pair of tokens", merges_.size());
-    }
-    return false;
-  }
-
-  std::vector<TokenEntry>& tokens_;
-  std::vector<Merge>& merges_;
-  std::array<std::string, 2> path_;  // the outermost keys
-  std::string spelling_;             // of the token whose id comes next
-};
-
 void check_model(const json& model) {
   // The oldest files do not name their type.
   const std::string type = model.value("type", model.contains("merges")   ? "BPE"
                                                : model.contains("unk_id") ? "Unigram"
                                                                           : "WordPiece");
-  if (type != "BPE") throw InputError("the tokenizer model {:?} is not supported", type);
+  if (type != "BPE") throw InputError("the tokenizer model {} is not supported", excerpt(type));
   for (const char* option : {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
     const json value = model.value(option, json());
     if (!value.is_null() && value != 0 && value != "")
@@ -99,10 +45,7 @@ void read_model(const json& model, Vocabulary& vocabulary) {
 
 Vocabulary parse_tokenizer_json(std::string_view text) {
   Vocabulary vocabulary;
-  ListReader lists(vocabulary);
-  const json document = json::parse(text, [&](int depth, json::parse_event_t event, json& value) {
-    return lists.read(depth, event, value);
-  });
+  const json document = parse_without_lists(text, vocabulary);
 
   check_model(document.at("model"));
   read_steps(document, vocabulary);
@@ -121,19 +64,6 @@ TokenEntry read_added_token(const json& description) {
           .strip_right = description.value("rstrip", false),
           .whole_word = description.value("single_word", false),
           .normalized = description.value("normalized", !special)};
-}
-
-Token read_token_id(const json& value) {
-  if (!value.is_number_unsigned() || value.get<uint64_t>() > kLargestId) {
-    throw InputError("a token's id must be a whole number from 0 to {}, not {:.40}", kLargestId,
-                     value.dump());
-  }
-  return value.get<Token>();
-}
-
-TokenEntry& entry_at(std::vector<TokenEntry>& tokens, Token id) {
-  if (id >= std::ssize(tokens)) tokens.resize(id + 1, {.type = TokenType::unused});
-  return tokens[id];
 }
 
 }  // namespace sluice

@@ -4,7 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string_view>
 
-#include "engine/tokenizer/vocabulary.h"
+#include "engine/tokenizer/tokenizer_json_parser.h"
 
 namespace sluice {
 
@@ -19,11 +19,5 @@ void read_steps(const nlohmann::json& document, Vocabulary& vocabulary);
 
 // An added token, which tokenizer.json and tokenizer_config.json describe alike.
 TokenEntry read_added_token(const nlohmann::json& description);
-
-// Throws unless the value is a whole number that could be a token's id.
-Token read_token_id(const nlohmann::json& value);
-
-// The entry with this id. The list grows, with unused tokens, to hold it.
-TokenEntry& entry_at(std::vector<TokenEntry>& tokens, Token id);
 
 }  // namespace sluice

@@ -1,7 +1,7 @@
 // The parts of tokenizer.json that surround its model.
 #include <nlohmann/json.hpp>
 
-#include "engine/error.h"
+#include "engine/files/faults.h"
 #include "engine/tokenizer/families.h"
 #include "engine/tokenizer/oniguruma.h"
 #include "engine/tokenizer/tokenizer_json.h"
@@ -16,7 +16,7 @@ using StepReader = void (*)(const std::string& type, const json& step, Vocabular
 constexpr size_t kMostPreTokenizerSteps = 64;
 
 [[noreturn]] void refuse(std::string_view part, std::string_view name) {
-  throw InputError("the {} {:?} is not supported", part, name);
+  throw InputError("the {} {} is not supported", part, excerpt(name));
 }
 
 // A part is null, one step, or a Sequence with its steps under `list`.
