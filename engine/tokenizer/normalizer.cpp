@@ -80,6 +80,7 @@ std::string composed(std::string_view text) {
 // This is so of everything below the combining marks, and of the common Chinese and Korean characters.
 bool is_stable(Character character) {
   const int32_t code = character.code;
+  if (code == 0x11A7) return true;  // a vowel that utf8proc 2.8 would swallow after a Hangul syllable
   return code < 0x300 || (code >= 0x4E00 && code <= 0x9FFF) || (code >= 0xAC00 && code <= 0xD7A3);
 }
 
