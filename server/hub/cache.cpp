@@ -72,11 +72,15 @@ bool Cache::link(const std::string& commit, const File& file) const {
   const fs::path blob = blob_path(file);
   if (!has_size(blob, file.size)) return false;
   fs::create_directories(entry.parent_path());
+  const auto linked = [&] {
+    std::error_code ignored;  // another process may have just made the same link
+    fs::create_symlink(blob.lexically_relative(entry.parent_path()), entry, ignored);
+    return has_size(entry, file.size);
+  };
+  if (linked()) return true;
   fs::remove(entry);
-  std::error_code error;
-  fs::create_symlink(blob.lexically_relative(entry.parent_path()), entry, error);
-  // Unless another process has just made the link, this file system has none: the entry is the file itself.
-  if (error && error != std::errc::file_exists) fs::rename(blob, entry);
+  // On a file system without links, the entry is the file itself.
+  if (!linked()) fs::rename(blob, entry);
   return true;
 }
 

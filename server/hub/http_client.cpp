@@ -150,6 +150,9 @@ void HttpClient::configure(CURL* transfer, const std::string& url) const {
   curl_easy_setopt(transfer, CURLOPT_USERAGENT, "sluice/" SLUICE_VERSION);
   curl_easy_setopt(transfer, CURLOPT_BUFFERSIZE, 512L << 10);
   curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+  curl_easy_setopt(transfer, CURLOPT_QUICK_EXIT, 1L);  // giving up does not wait for a silent name server
+#endif
 }
 
 // Unlike curl_easy_perform, this notices an interruption at once on a silent connection.

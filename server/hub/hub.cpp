@@ -15,6 +15,7 @@ namespace hub {
 namespace {
 
 namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
 
 // How long the hub may take to list a model that another program has already cached.
 constexpr std::chrono::milliseconds kGlance{1500};
@@ -34,17 +35,22 @@ class Fetch {
     if (offline) return cache_.model_path(choose_offline());
     if (!cached) cached = try_choose_cached();
 
-    const Connection connection = connection_from_environment(request_.token);
-    HubClient client(connection, name_.repository, interruption_);
+    // A snapshot with no manifest may lack an optional file, which only the hub can tell.
+    auto deadline = cached && !request_.update ? Clock::now() + kGlance : Clock::time_point::max();
+    const Interruption until_deadline([&] {
+      if (Clock::now() > deadline) throw InputError("the hub is slow to answer");
+      return request_.interrupted();
+    });
+    HubClient client(connection_from_environment(request_.token), name_.repository, until_deadline);
     Snapshot newest;
     try {
-      // A snapshot with no manifest may lack an optional file, which only the hub can tell.
-      newest = cached && !request_.update ? list_briefly(connection) : client.list();
+      newest = client.list();
     } catch (const InputError& error) {
       if (!cached) throw;
       spdlog::warn("{}; using the cached copy", error.what());
       return cache_.model_path(*cached);
     }
+    deadline = Clock::time_point::max();
     return cache_.model_path(download(client, newest));
   }
 
@@ -71,15 +77,6 @@ class Fetch {
     } catch (const InputError& error) {
       throw InputError("offline mode is on, and the cached copy of {}", error.what());
     }
-  }
-
-  Snapshot list_briefly(const Connection& connection) const {
-    const auto deadline = std::chrono::steady_clock::now() + kGlance;
-    const Interruption impatient([&] {
-      if (std::chrono::steady_clock::now() > deadline) throw InputError("the hub is slow to answer");
-      return request_.interrupted();
-    });
-    return HubClient(connection, name_.repository, impatient).list();
   }
 
   Manifest download(HubClient& client, const Snapshot& snapshot) const {
