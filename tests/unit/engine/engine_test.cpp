@@ -22,7 +22,7 @@ Answer read_all(RequestHandle& handle) {
 }
 
 template <typename Condition>
-bool eventually(Condition condition) {
+bool eventually(const Condition& condition) {
   for (int i = 0; i < 30'000 && !condition(); ++i) std::this_thread::sleep_for(1ms);
   return condition();
 }

@@ -184,6 +184,7 @@ TEST_CASE("a model that throws fails the running requests, and the next get righ
   SECTION("in a copy") { rig.model.during_copy = fault; }
   rig.step();
   CHECK(running.failed->message == "out of memory");
+  CHECK(rig.runner->status().cached_pages == 0);
   rig.model.during_forward = nullptr;
   rig.model.during_copy = nullptr;
   rig.run_until_idle();

@@ -64,6 +64,15 @@ TEST_CASE("equal tokens are stored once") {
   CHECK(rig.all_correct());
 }
 
+TEST_CASE("a cached page is freed once another holds all its tokens and more") {
+  Rig rig;
+  rig.run(request_for(prompt_of(40, 1), 1));
+  Request longer = request_for(prompt_of(50, 1), 1);
+  longer.cache_prompt = false;
+  rig.run(longer);
+  CHECK(rig.runner->status().cached_pages == 2);
+}
+
 TEST_CASE("freed pages are used before untouched ones") {
   Rig rig;
   for (int i = 0; i < 20; ++i) rig.run(request_for(prompt_of(50, 1), 5));
@@ -73,15 +82,16 @@ TEST_CASE("freed pages are used before untouched ones") {
 TEST_CASE("cache domains share nothing") {
   Rig rig;
   const auto in_domain = [](const char* domain) {
-    Request request = request_for(prompt_of(100, 1), 1);
+    Request request = request_for(prompt_of(4, 1), 1);
     request.cache_domain = domain;
     return request;
   };
   rig.submit(in_domain("a"));
   rig.submit(in_domain("b"));
+  rig.step();
+  CHECK(rig.model.rows == 8);  // neither waited for the other, which would betray the common prefix
   CHECK(rig.run(in_domain("")).usage().cached == 0);
-  CHECK(rig.model.rows == 300);
-  CHECK(rig.run(in_domain("b")).usage().cached == 99);
+  CHECK(rig.run(in_domain("b")).usage().cached == 3);
 }
 
 TEST_CASE("the least recently used prefix is evicted first, from its end") {
@@ -110,6 +120,19 @@ TEST_CASE("a cancelled prompt stops mid-step, and what it finished stays cached"
   const Client& retry = rig.run(*first.request);
   CHECK(retry.usage().cached == 512);
   CHECK(retry.tokens == rig.expected(retry));
+}
+
+TEST_CASE("a prompt whose step was abandoned can still take pages from another") {
+  Rig rig;
+  const Client& quitter = rig.submit(request_for(prompt_of(3, 2), 1));
+  const Client& survivor = rig.submit(request_for(prompt_of(200, 1), 3));
+  rig.model.during_forward = [&](const auto&) { quitter.cancel(); };
+  rig.step();
+  REQUIRE(rig.model.abandoned_steps == 1);
+  rig.run(request_for(prompt_of(100, 1), 1));
+  CHECK(survivor.usage().cached > kPageTokens);
+  CHECK(rig.model.rows == 202);
+  CHECK(survivor.tokens == rig.expected(survivor));
 }
 
 TEST_CASE("a request goes on when the one that computes its prefix is cancelled") {
