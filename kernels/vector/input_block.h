@@ -8,13 +8,16 @@
 
 namespace sluice::kernels {
 
+// Two 8-bit products can overflow 16 bits, so there such a code goes in as two 4-bit digits.
+template <Isa V, int kBits>
+inline constexpr int kDigits = V::kPartialBits == 16 && kBits == 8 ? 2 : 1;
+
 // How products of codes and inputs are summed without overflow. A run of quads is added up in the
 // instruction set's partial sums, and then scaled and added to a 32-bit total.
 template <Isa V, Coding kCoding>
 struct Runs {
-  // Two 8-bit products can overflow 16 bits, so there such a code goes in as two 4-bit digits.
-  static constexpr int kDigits = V::kPartialBits == 16 && kCoding.bits == 8 ? 2 : 1;
-  static constexpr int kDigitBits = kCoding.bits / kDigits;
+  static constexpr int kDigitCount = kDigits<V, kCoding.bits>;
+  static constexpr int kDigitBits = kCoding.bits / kDigitCount;
   static constexpr int kBias = kCoding.bias >> (kCoding.bits - kDigitBits);  // of the top digit
 
   // A partial sum starts from -bias * the run's inputs. It may wrap on the way, so long as the

@@ -47,8 +47,9 @@ struct IntegerMatmul {
   static void multiply(const std::byte* panel, int blocks, const std::byte* inputs, int tokens,
                        float* products) {
     std::memset(products, 0, tokens * kRows * sizeof(float));
-    // Spreading the codes out to a byte each pays once several tiles will read them.
-    const bool expand = kCoding.bits < 8 && tokens > 2 * V::kPackedTileTokens;
+    // Nibbles are so cheap to unpack that two tiles may as well each do it.
+    constexpr int kDigitBits = Runs<V, kCoding>::kDigitBits;
+    const bool expand = kDigitBits < 8 && tokens > (kDigitBits == 4 ? 2 : 1) * kTileTokens;
     (expand ? multiply_expanded : multiply_packed)(
         {reinterpret_cast<const Block*>(panel), static_cast<size_t>(blocks)},
         reinterpret_cast<const Input*>(inputs), tokens, products);
@@ -58,41 +59,29 @@ struct IntegerMatmul {
                                  unpack,          prepare,       multiply};
 
  private:
-  struct ExpandedStripe {
-    typename V::Ints codes[kStripeQuads][kPanelVectors];
-
-    typename V::Ints quads(int quad, int vector) const { return codes[quad][vector]; }
-  };
-
   [[gnu::flatten]] static void multiply_packed(std::span<const Block> panel, const Input* inputs, int tokens,
                                                float* products) {
     for (const Block& block : panel) {
-      multiply_block<V::kPackedTileTokens>(block, block.stripes, inputs, tokens, products);
+      multiply_block(block, block.stripes, inputs, tokens, products);
       inputs += tokens;
     }
   }
 
   [[gnu::flatten]] static void multiply_expanded(std::span<const Block> panel, const Input* inputs,
                                                  int tokens, float* products) {
-    ExpandedStripe stripes[Block::kStripes];
+    ExpandedStripe<V, kCoding.bits> stripes[Block::kStripes];
     for (const Block& block : panel) {
-      for (int stripe = 0; stripe < Block::kStripes; ++stripe) {
-#pragma GCC unroll 8
-        for (int quad = 0; quad < kStripeQuads; ++quad) {
-          for (int v = 0; v < kPanelVectors; ++v)
-            stripes[stripe].codes[quad][v] = block.stripes[stripe].quads(quad, v);
-        }
-      }
-      multiply_block<kTileTokens>(block, stripes, inputs, tokens, products);
+      for (int i = 0; i < Block::kStripes; ++i) stripes[i].expand(block.stripes[i]);
+      multiply_block(block, stripes, inputs, tokens, products);
       inputs += tokens;
     }
   }
 
-  template <int kMostTokens, typename Codes>
+  template <typename Codes>
   static void multiply_block(const Block& block, const Codes* stripes, const Input* inputs, int tokens,
                              float* products) {
     const Scales scales(block);
-    for_each_tile<kMostTokens>(tokens, [&](auto size, int first) {
+    for_each_tile<kTileTokens>(tokens, [&](auto size, int first) {
       IntegerTile<V, kCoding, size> tile(scales, inputs + first);
 #pragma GCC unroll 1
       for (int stripe = 0; stripe < Block::kStripes; ++stripe) {

@@ -41,6 +41,34 @@ struct BlockScales {
   }
 };
 
+// One digit of one quad of codes, for each row of a vector.
+template <Isa V, int kBits>
+typename V::Ints digits(const Stripe<V, kBits>& stripe, int digit, int quad, int vector) {
+  const auto codes = stripe.quads(quad, vector);
+  return kDigits<V, kBits> == 1 ? codes : codes >> digit * 4 & 0x0F0F0F0F;
+}
+
+// A stripe with its digits spread out to a byte each, which pays once several tiles will read them.
+template <Isa V, int kBits>
+struct ExpandedStripe {
+  typename V::Ints values[kDigits<V, kBits>][kStripeQuads][kPanelVectors];
+
+  void expand(const Stripe<V, kBits>& stripe) {
+#pragma GCC unroll 8
+    for (int quad = 0; quad < kStripeQuads; ++quad) {
+      for (int v = 0; v < kPanelVectors; ++v) {
+        for (int digit = 0; digit < kDigits<V, kBits>; ++digit)
+          values[digit][quad][v] = digits(stripe, digit, quad, v);
+      }
+    }
+  }
+};
+
+template <Isa V, int kBits>
+typename V::Ints digits(const ExpandedStripe<V, kBits>& stripe, int digit, int quad, int vector) {
+  return stripe.values[digit][quad][vector];
+}
+
 template <Isa V, Coding kCoding, int kTokens>
 class IntegerTile {
  public:
@@ -54,7 +82,7 @@ class IntegerTile {
   void add_stripe(const Codes& codes, int stripe) {
     constexpr int kStripeRuns = kStripeQuads / Run::kQuads;
 #pragma GCC unroll 2
-    for (int digit = 0; digit < Run::kDigits; ++digit) {
+    for (int digit = 0; digit < Run::kDigitCount; ++digit) {
 #pragma GCC unroll 2
       for (int run = 0; run < kStripeRuns; ++run) {
         add_run(codes, run * Run::kQuads, stripe * kStripeRuns + run, digit);
@@ -85,15 +113,12 @@ class IntegerTile {
   template <typename Codes>
   void add_run(const Codes& codes, int first_quad, int run, int digit) {
     asm volatile("" ::: "memory");  // inputs are cheaper to load again than to keep from the last run
-    const bool biased = kCoding.bias != 0 && digit == Run::kDigits - 1;
+    const bool biased = kCoding.bias != 0 && digit == Run::kDigitCount - 1;
     Ints partials[kTokens][kPanelVectors];
 #pragma GCC unroll 8
     for (int quad = 0; quad < Run::kQuads; ++quad) {
       Ints weights[kPanelVectors];
-      for (int v = 0; v < kPanelVectors; ++v) {
-        weights[v] = codes.quads(first_quad + quad, v);
-        if constexpr (Run::kDigits == 2) weights[v] = weights[v] >> digit * 4 & 0x0F0F0F0F;
-      }
+      for (int v = 0; v < kPanelVectors; ++v) weights[v] = digits(codes, digit, first_quad + quad, v);
 #pragma GCC unroll 8
       for (int token = 0; token < kTokens; ++token) {
         const Ints input = splat_quad<V>(&inputs_[token].values[run * Run::kColumns + quad * 4]);
@@ -118,7 +143,7 @@ class IntegerTile {
     if constexpr (kCoding.group == 0) {
       return V::multiplier(1 << digit * 4);
     } else {
-      static_assert(Run::kDigits == 1);
+      static_assert(Run::kDigitCount == 1);
       return scales_.multipliers[run / (kCoding.group / Run::kColumns)][v];
     }
   }

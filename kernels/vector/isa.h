@@ -19,8 +19,7 @@ template <typename V>
 concept Isa = requires(typename V::Floats floats, typename V::Ints ints, Half* halves, const BFloat* bfloats,
                        int8_t* bytes) {
   V::kLanes;
-  V::kPartialBits;       // the width in which `dot` adds: 32, or 16 with wrapping
-  V::kPackedTileTokens;  // how many tokens fit in registers beside the work of unpacking codes
+  V::kPartialBits;  // the width in which `dot` adds: 32, or 16 with wrapping
 
   V::load(halves);
   V::load(bfloats);
@@ -32,7 +31,8 @@ concept Isa = requires(typename V::Floats floats, typename V::Ints ints, Half* h
   V::max(floats, floats);
   V::round(floats);
 
-  V::dot(ints, ints, ints);         // partial sum + a quad of unsigned codes . a quad of signed inputs
+  V::dot(ints, ints);               // a quad of unsigned codes . a quad of signed inputs, as a partial sum
+  V::dot(ints, ints, ints);         // a partial sum + that
   V::partial(0, 0);                 // a lane of partial sum, from the sums for a quad's two halves
   V::multiplier(ints, 0);           // one signed byte of each quad, in the form that `add_scaled` takes
   V::multiplier(1);                 // a constant in that form

@@ -10,7 +10,6 @@ namespace {
 struct Avx2 {
   static constexpr int kLanes = 8;
   static constexpr int kPartialBits = 16;
-  static constexpr int kPackedTileTokens = 4;
 
   using Floats = float __attribute__((vector_size(32)));
   using Ints = int32_t __attribute__((vector_size(32)));
@@ -38,7 +37,9 @@ struct Avx2 {
   // A partial sum is two 16-bit halves: one for a quad's first two bytes, one for its last two.
   static int32_t partial(int front, int back) { return (front & 0xFFFF) | back << 16; }
 
-  static Ints dot(Ints codes, Ints inputs) { return Ints(_mm256_maddubs_epi16(__m256i(codes), __m256i(inputs))); }
+  static Ints dot(Ints codes, Ints inputs) {
+    return Ints(_mm256_maddubs_epi16(__m256i(codes), __m256i(inputs)));
+  }
 
   // In assembly, or the compiler makes a tree of a chain of these and runs out of registers.
   static Ints dot(Ints partial, Ints codes, Ints inputs) {

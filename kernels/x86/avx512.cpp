@@ -18,7 +18,6 @@ namespace {
 struct Avx512 {
   static constexpr int kLanes = 16;
   static constexpr int kPartialBits = 32;
-  static constexpr int kPackedTileTokens = 6;
 
   using Floats = float __attribute__((vector_size(64)));
   using Ints = int32_t __attribute__((vector_size(64)));
