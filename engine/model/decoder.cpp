@@ -1,6 +1,7 @@
 // A decoder-only transformer: an embedding, a stack of layers and an output head.
 #include <bit>
 
+#include "backends/host.h"
 #include "engine/error.h"
 #include "engine/model/architectures.h"
 #include "engine/model/load.h"
@@ -28,6 +29,7 @@ class Decoder final : public Model {
                        backend.largest_head_size());
     }
     WeightLoader loader(checkpoint, backend, options, weights_);
+    loader.check_fits(available_memory());
     embedding_ = loader.matrix({Role::embedding}, config_.vocabulary_size, config_.width);
     frequencies_ = loader.vector(config_.rope.frequencies);
     for (int layer = 0; layer < config_.layers; ++layer) layers_.push_back(load_layer(loader, layer));

@@ -18,7 +18,7 @@ struct LoadOptions {
 };
 
 // The model keeps its own copy of the weights, and needs the back end for as long as it lives.
-// Throws InputError if a tensor is missing, has the wrong shape or has no place in the architecture.
+// Throws InputError if they do not fit in memory, or if a tensor is missing, misshapen or of no use.
 std::unique_ptr<Model> load_model(const Checkpoint& checkpoint, Backend& backend,
                                   const LoadOptions& options = {});
 

@@ -1,8 +1,28 @@
 #include "engine/model/weights.h"
 
 #include "engine/error.h"
+#include "engine/files/tensor_names.h"
 
 namespace sluice {
+
+Format WeightLoader::format_for(const TensorView& tensor) const {
+  const Format wanted = options_.quantize.value_or(tensor.format);
+  const bool full_precision = format_info(tensor.format).block_weights == 1;
+  return full_precision && tensor.columns % format_info(wanted).block_weights == 0 ? wanted : tensor.format;
+}
+
+void WeightLoader::check_fits(size_t free_bytes) const {
+  size_t bytes = 0;
+  for (const TensorKey key : tensor_keys(config().layers)) {
+    if (const auto tensor = checkpoint_.find(key))
+      bytes += TensorView{format_for(*tensor), tensor->rows, tensor->columns}.bytes();
+  }
+  if (bytes > free_bytes) {
+    throw InputError(
+        "the weights need {} MiB of memory and {} MiB is free: use a smaller or more quantised model",
+        bytes >> 20, free_bytes >> 20);
+  }
+}
 
 TensorView WeightLoader::take(TensorKey key, int rows, int columns) {
   const std::optional<TensorView> tensor = checkpoint_.find(key);
@@ -18,11 +38,7 @@ TensorView WeightLoader::take(TensorKey key, int rows, int columns) {
 
 const Matrix* WeightLoader::matrix(TensorKey key, int rows, int columns) {
   const TensorView tensor = take(key, rows, columns);
-  const bool full_precision = format_info(tensor.format).block_weights == 1;
-  const Format wanted = options_.quantize.value_or(tensor.format);
-  const Format format =
-      full_precision && columns % format_info(wanted).block_weights == 0 ? wanted : tensor.format;
-  weights_.matrices.push_back(backend_.make_matrix(tensor, format));
+  weights_.matrices.push_back(backend_.make_matrix(tensor, format_for(tensor)));
   checkpoint_.release({tensor.data, tensor.bytes()});
   return weights_.matrices.back().get();
 }
@@ -50,15 +66,10 @@ Norm WeightLoader::norm(Role role, int layer, int size) {
 }
 
 void WeightLoader::check_all_used() const {
-  for (int layer = 0; layer < config().layers; ++layer) {
-    for (int role = 0; role <= static_cast<int>(Role::mlp_down); ++role) {
-      for (const Part part : {Part::weight, Part::bias}) {
-        const TensorKey key{static_cast<Role>(role), layer, part};
-        if (has(key) && !used_.contains(checkpoint_.name_of(key))) {
-          throw InputError("tensor '{}' has no place in a {} model", checkpoint_.name_of(key),
-                           config().architecture);
-        }
-      }
+  for (const TensorKey key : tensor_keys(config().layers)) {
+    if (has(key) && !used_.contains(checkpoint_.name_of(key))) {
+      throw InputError("tensor '{}' has no use in a {} model", checkpoint_.name_of(key),
+                       config().architecture);
     }
   }
 }

@@ -32,10 +32,13 @@ class WeightLoader {
   Linear linear(Role role, int layer, int outputs, int inputs);
   Norm norm(Role role, int layer, int size);
 
+  // Call first: running out of memory half-way would end the process without a word.
+  void check_fits(size_t free_bytes) const;
   // Call last: a tensor that no block asked for would be part of the model that we do not compute.
   void check_all_used() const;
 
  private:
+  Format format_for(const TensorView& tensor) const;
   TensorView take(TensorKey key, int rows, int columns);
   const Buffer* vector(TensorKey key, int size);
 
