@@ -43,11 +43,6 @@ if(NOT nlohmann_json_FOUND)
   sluice_fetch(json nlohmann/json 9cca280a4d0ccf0c08f47a99aa71d1b0e52f8d03) # 3.11.3
 endif()
 
-find_package(CLI11 2.1 QUIET)
-if(NOT CLI11_FOUND)
-  sluice_fetch(cli11 CLIUtils/CLI11 291c58789c031208f08f4f261a858b5b7083e8e2) # 2.3.2
-endif()
-
 pkg_check_modules(PCRE2 QUIET IMPORTED_TARGET libpcre2-8)
 if(NOT PCRE2_FOUND)
   sluice_fetch(pcre2 PCRE2Project/pcre2 52c08847921a324c804cabf2814549f50bce1265 # 10.42

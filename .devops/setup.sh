@@ -10,7 +10,7 @@ cd "$(dirname "$0")/.."
 
 # In "a|b", either will do and the first is the one to install.
 build_packages=(ca-certificates g++ make cmake ninja-build "pkgconf|pkg-config" libssl-dev
-  "libcurl4-openssl-dev|libcurl4-gnutls-dev" libfmt-dev libspdlog-dev nlohmann-json3-dev libcli11-dev
+  "libcurl4-openssl-dev|libcurl4-gnutls-dev" libfmt-dev libspdlog-dev nlohmann-json3-dev
   libpcre2-dev libutf8proc-dev)
 test_packages=("catch2|libcatch2-dev" openssl python3-venv)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)

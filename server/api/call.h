@@ -1,0 +1,28 @@
+// What a route's handler is given: a request that has passed the guards, and the model that it is for.
+#pragma once
+
+#include "server/api/field.h"
+#include "server/http/message.h"
+#include "server/served_model.h"
+
+namespace sluice {
+
+struct ApiOptions {
+  float heartbeat_seconds = 2;  // 0 or less for none
+  bool slots_route = true;
+};
+
+struct Call {
+  const HttpRequest& http;
+  ServedModel& model;
+  const ApiOptions& options;
+  int key_number = 0;  // see Guard::authenticate
+
+  // Reads the body from the socket: call it once.
+  Field body() const { return Field::parse(http.read_body()); }
+};
+
+// Names this build in replies.
+inline constexpr std::string_view kBuildName = "sluice-" SLUICE_VERSION;
+
+}  // namespace sluice

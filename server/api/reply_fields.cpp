@@ -1,0 +1,73 @@
+#include "server/api/reply_fields.h"
+
+#include <utf8proc.h>
+
+#include <nlohmann/json.hpp>
+
+namespace sluice {
+namespace {
+
+void add_speed(Json& timings, const std::string& phase, int tokens, double seconds) {
+  timings[phase + "_n"] = tokens;
+  timings[phase + "_ms"] = 1000 * seconds;
+  timings[phase + "_per_token_ms"] = tokens > 0 ? 1000 * seconds / tokens : 0;
+  timings[phase + "_per_second"] = seconds > 0 ? tokens / seconds : 0;
+}
+
+Json token_json(const TokenLogprob& token) {
+  return {{"id", token.token},
+          {"token", token.bytes},
+          {"bytes", bytes_json(token.bytes)},
+          {"logprob", token.logprob}};
+}
+
+std::string_view error_type(int status) {
+  switch (status) {
+    case 401: return "authentication_error";
+    case 403: return "permission_error";
+    case 404: return "not_found_error";
+    case 500: return "server_error";
+    case 501: return "not_supported_error";
+    case 503: return "unavailable_error";
+    default: return "invalid_request_error";
+  }
+}
+
+}  // namespace
+
+Json timings_json(const Usage& usage) {
+  Json timings = {{"cache_n", usage.cached}};
+  add_speed(timings, "prompt", usage.prompt - usage.cached, usage.prompt_seconds);
+  add_speed(timings, "predicted", usage.generated, usage.generation_seconds);
+  return timings;
+}
+
+Json logprobs_json(std::span<const Logprobs> logprobs) {
+  Json entries = Json::array();
+  for (const Logprobs& position : logprobs) {
+    Json entry = token_json(position.chosen);
+    Json& top = entry["top_logprobs"] = Json::array();
+    for (const TokenLogprob& alternative : position.top) top.push_back(token_json(alternative));
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+Json bytes_json(std::string_view bytes) { return std::vector<uint8_t>(bytes.begin(), bytes.end()); }
+
+bool is_whole_text(std::string_view bytes) {
+  // With no buffer, this only counts the characters, or fails.
+  return utf8proc_decompose(reinterpret_cast<const uint8_t*>(bytes.data()), std::ssize(bytes), nullptr, 0,
+                            utf8proc_option_t{}) >= 0;
+}
+
+Json error_json(const HttpError& error) {
+  Json body = {{"message", error.what()}, {"type", error_type(error.status)}};
+  if (error.context_tokens > 0) {
+    body["n_prompt_tokens"] = error.prompt_tokens;
+    body["n_ctx"] = error.context_tokens;
+  }
+  return body;
+}
+
+}  // namespace sluice

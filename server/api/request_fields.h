@@ -1,0 +1,27 @@
+// The fields that llama-server's and OpenAI's generating routes have in common. All throw HttpError 400.
+#pragma once
+
+#include <vector>
+
+#include "server/api/generation.h"
+
+namespace sluice {
+
+inline constexpr int kMaxLogprobs = 100;  // alternatives for each token
+inline constexpr size_t kMaxStopStrings = 256;
+inline constexpr size_t kMaxStopBytes = 4096;
+
+// Length, sampling, stop strings, caching and `stream`, over the model's defaults. The prompt and the
+// writer are left to the dialect, as is `logprobs`, whose meaning varies.
+Order read_order(const Field& body, const ServedModel& model);
+
+// A string, or an array of strings and token ids. Spellings of control tokens count unless `options`
+// says otherwise; BOS is added, if asked for, only before a leading string.
+std::vector<Token> read_tokens(const Field& field, const Tokenizer& tokenizer, EncodeOptions options);
+
+Token read_token(const Field& field, const Tokenizer& tokenizer);
+
+// A raw `prompt`: as read_tokens takes, or a batch that holds one such.
+std::vector<Token> read_prompt(const Field& prompt, const Tokenizer& tokenizer);
+
+}  // namespace sluice

@@ -1,0 +1,230 @@
+// The flags that Sluice acts on. Those that it only recognises are in foreign_flags.cpp.
+#include "engine/files/text_file.h"
+#include "server/api/json.h"
+#include "server/cli/foreign_flags.h"
+#include "server/cli/options.h"
+#include "server/cli/setters.h"
+
+namespace sluice {
+namespace {
+
+using Text = std::string_view;
+
+FlagGroup general_flags(Options& options) {
+  const auto verbosity = [&options](int level) {
+    return Setter{[&options, level](Text) { options.verbosity = level; }};
+  };
+  std::vector<Flag> flags = {
+      {"-h --help --usage", "", "", "print this help", into(options.help)},
+      {"--help-markdown", "", "", "print the flags of every command as Markdown",
+       into(options.help_markdown)},
+      {"--version", "", "", "print the version", into(options.version)},
+      {"-lv --verbosity --log-verbosity", "N", "_LOG_VERBOSITY",
+       "log 0 nothing, 1 errors, 2 warnings, 3 events, 4 every request", into(options.verbosity, {0})},
+      {"-v --verbose --log-verbose", "", "", "the same as --verbosity 4", verbosity(4)},
+      {"--log-disable", "", "", "the same as --verbosity 0", verbosity(0)},
+      {"--log-file", "PATH", "_LOG_FILE", "also append the log to this file", into(options.log_file)},
+  };
+  return {"General", "", std::move(flags)};
+}
+
+FlagGroup model_flags(Options& options) {
+  ModelSource& source = options.source;
+  const auto path = [&source](Text text) {
+    source.path = text;
+    source.hub.model.clear();  // a path on the command line overrides a repository in the environment
+  };
+  const auto quantize = [&source](Text text) {
+    const std::string format = lower_case(text);
+    if (format != "q8_0" && format != "none") throw InputError("expected q8_0 or none, found '{}'", text);
+    source.quantize = format == "none" ? std::nullopt : std::optional(Format::q8_0);
+  };
+  std::vector<Flag> flags = {
+      {"-m --model", "PATH", "_MODEL", "a GGUF file or a Hugging Face folder", {path}},
+      {"-hf -hfr --hf-repo", "OWNER/REPO[:QUANT]", "_HF_REPO",
+       "a model on the Hugging Face hub, fetched once", into(source.hub.model)},
+      {"-hff --hf-file", "FILE", "_HF_FILE", "an exact GGUF file of that repository", into(source.hub.file)},
+      {"-hft --hf-token", "TOKEN", "HF_TOKEN", "for gated and private repositories", into(source.hub.token)},
+      {"--hf-update", "", "SLUICE_HF_UPDATE", "fetch what has changed since the model was cached",
+       into(source.hub.update)},
+      {"--offline", "", "_OFFLINE", "use only the cache", into(source.hub.offline)},
+      {"--quantize",
+       "q8_0|none",
+       "SLUICE_QUANTIZE",
+       "quantise a full-precision model as it loads; a quantised one runs as it is",
+       {quantize}},
+      {"-c --ctx-size", "N", "_CTX_SIZE",
+       "tokens of context, shared by all requests; 0 for the model's own, or as much as fits",
+       into(options.serving.context_tokens, {0})},
+      {"-t --threads", "N", "_THREADS", "threads that compute; 0 or -1 for one a physical core",
+       into(options.cpu.threads, {-1, 1024})},
+      {"--kernels", "auto|avx512|avx2|reference", "SLUICE_KERNELS", "the instructions to compute with",
+       into(options.cpu.kernels)},
+  };
+  return {"Model", "", std::move(flags)};
+}
+
+FlagGroup serving_flags(Options& options) {
+  ServingOptions& serving = options.serving;
+  std::vector<Flag> flags = {
+      {"--host", "ADDRESS", "_HOST", "where to listen; beyond loopback, see --api-key",
+       into(options.listen.host)},
+      {"--port", "N", "_PORT", "0 takes any free one", into(options.listen.port, {0, 65535})},
+      {"-a --alias", "NAME,...", "_ALIAS", "the model's names in the API", into(serving.aliases)},
+      {"-np --parallel", "N", "_N_PARALLEL", "requests that may run at once, while others queue; -1 for 32",
+       into(serving.slots, {-1, 4096})},
+      {"-ub --ubatch-size", "N", "_UBATCH", "the most tokens in one step",
+       into(serving.step_tokens, {1, 65536})},
+      {"-b --batch-size", "N", "_BATCH", "a cap on --ubatch-size", into(serving.step_tokens_cap, {1})},
+      {"--cache-prompt / --no-cache-prompt", "", "_CACHE_PROMPT", "reuse the prefixes of earlier requests",
+       into(serving.request.cache_prompt)},
+      {"--slots / --no-slots", "", "_ENDPOINT_SLOTS", "answer /slots", into(options.api.slots_route)},
+      {"-to --timeout", "SECONDS", "_TIMEOUT", "how long a client may leave a reply unread",
+       into(options.listen.timeout_seconds, {1, 1'000'000})},
+      {"--sse-ping-interval", "SECONDS", "_SSE_PING_INTERVAL",
+       "the silence after which a stream gets a heartbeat; -1 for never",
+       into(options.api.heartbeat_seconds)},
+  };
+  return {"Serving", "serve", std::move(flags)};
+}
+
+FlagGroup access_flags(AccessOptions& access) {
+  const auto add_keys = [&access](const std::vector<std::string>& keys) {
+    if (keys.empty()) throw InputError("it holds no key; give one, or leave it out to serve without keys");
+    access.api_keys.insert(access.api_keys.end(), keys.begin(), keys.end());
+  };
+  std::vector<Flag> flags = {
+      {"--api-key",
+       "KEY,...",
+       "LLAMA_API_KEY",
+       "require one of these keys; each has its own prompt cache",
+       {[=](Text text) { add_keys(split_list(text)); }}},
+      {"--api-key-file",
+       "PATH",
+       "_API_KEY_FILE",
+       "more keys, one a line; a line that starts with # is a comment",
+       {[=](Text path) { add_keys(parse_key_file(read_text_file(path))); }}},
+      {"--allow-unauthenticated", "", "SLUICE_ALLOW_UNAUTHENTICATED", "listen beyond loopback without a key",
+       into(access.allow_unauthenticated)},
+      {"--allowed-hosts", "NAME,...", "SLUICE_ALLOWED_HOSTS",
+       "names to accept in the Host header besides loopback's; * for any", into(access.allowed_hosts)},
+      {"--cors-origins", "ORIGIN,...", "_CORS_ORIGINS",
+       "web pages that may call the API; localhost for any on loopback, * for any",
+       into(access.cors_origins)},
+      {"--cors-methods", "LIST", "_CORS_METHODS", "the methods that they may use", into(access.cors_methods)},
+      {"--cors-headers", "LIST", "_CORS_HEADERS", "the headers that they may send",
+       into(access.cors_headers)},
+      {"--cors-credentials / --no-cors-credentials", "", "_CORS_CREDENTIALS",
+       "whether they may send credentials", into(access.cors_credentials)},
+  };
+  return {"Access", "serve", std::move(flags)};
+}
+
+FlagGroup chat_flags(ServingOptions& serving) {
+  const auto template_text = [&serving](Text text) {
+    const std::optional<Text> builtin = builtin_chat_template(text);
+    if (!builtin && text.find("{{") == Text::npos && text.find("{%") == Text::npos) {
+      throw InputError("'{}' is neither Jinja nor a built-in name; for a file, use --chat-template-file",
+                       text);
+    }
+    serving.chat_template = builtin.value_or(text);
+  };
+  const auto template_file = [&serving](Text path) {
+    serving.chat_template = read_text_file(path);
+    if (trim(serving.chat_template).empty()) throw InputError("{} is empty", path);
+  };
+  const auto variables = [&serving](Text text) {
+    serving.template_variables = merge_json_objects(serving.template_variables, text);
+  };
+  const auto reasoning = [=](Text text) {
+    if (text != "auto") variables(fmt::format(R"({{"enable_thinking": {}}})", parse_boolean(text)));
+  };
+  std::vector<Flag> flags = {
+      {"--chat-template", "JINJA|NAME", "_CHAT_TEMPLATE", "replaces the model's template", {template_text}},
+      {"--chat-template-file", "PATH", "_CHAT_TEMPLATE_FILE", "the same, from a file", {template_file}},
+      {"--chat-template-kwargs",
+       "JSON",
+       "_CHAT_TEMPLATE_KWARGS",
+       "an object of variables for the template",
+       {variables}},
+      {"-rea --reasoning",
+       "on|off|auto",
+       "_REASONING",
+       "sets the template's enable_thinking",
+       {reasoning, "auto"}},
+      {"--prefill-assistant / --no-prefill-assistant", "", "_PREFILL_ASSISTANT",
+       "off reads a final assistant message as a finished turn; on refuses it, as prefill is not built yet",
+       into(serving.prefill_assistant)},
+  };
+  return {"Chat", "serve", std::move(flags)};
+}
+
+FlagGroup sampling_flags(ServingOptions& serving) {
+  SamplingDefaults& given = serving.sampling;
+  Request& request = serving.request;
+  SamplingParameters& plain = request.sampling;
+  const auto max_tokens = [&request](Text text) {
+    const int count = parse_number<int>(text, {-2});  // llama-server's -2 is "until the context is full"
+    request.max_tokens = count < 0 ? std::nullopt : std::optional(count);
+  };
+  const auto seed = [&plain](Text text) { plain.seed = seed_or_random(parse_number<int64_t>(text)); };
+  std::vector<Flag> flags = {
+      {"-n --predict --n-predict",
+       "N",
+       "_N_PREDICT",
+       "the most tokens in a reply; -1 for no limit",
+       {max_tokens, "-1"}},
+      {"--temp --temperature", "X", "", "0 takes the likeliest token",
+       into(given.temperature, plain.temperature)},
+      {"--top-k", "N", "_TOP_K", "keep this many tokens; 0 for all", into(given.top_k, plain.top_k)},
+      {"--top-p", "X", "", "keep this much probability", into(given.top_p, plain.top_p)},
+      {"--min-p", "X", "", "keep tokens this likely, relative to the best", into(given.min_p, plain.min_p)},
+      {"--repeat-last-n", "N", "", "how many past tokens the penalties see",
+       into(given.repeat_last_n, plain.repeat_last_n, {0})},
+      {"--repeat-penalty", "X", "", "scales down the logits of those tokens",
+       into(given.repeat_penalty, plain.repeat_penalty, {0.001F})},
+      {"--presence-penalty", "X", "", "is subtracted from them once", into(plain.presence_penalty)},
+      {"--frequency-penalty", "X", "", "is subtracted for each use", into(plain.frequency_penalty)},
+      {"-s --seed", "N", "", "-1 for a random one", {seed, "-1"}},
+      {"--ignore-eos", "", "", "never sample a token that ends the reply", into(plain.ignore_eos)},
+      {"-sp --special", "", "", "print control tokens in replies", into(request.print_control_tokens)},
+  };
+  return {"Sampling defaults (a request overrides a flag, and a flag the model's file)", "serve",
+          std::move(flags)};
+}
+
+FlagGroup bench_flags(BenchOptions& bench) {
+  std::vector<Flag> flags = {
+      {"--prompt-tokens", "N,...", "", "prompt lengths to time", into(bench.prompt_tokens, {1})},
+      {"--depths", "N,...", "", "tokens already in the cache", into(bench.depths, {0})},
+      {"--rows", "N,...", "", "sequences that decode together", into(bench.rows, {1})},
+  };
+  return {"sluice bench", "bench", std::move(flags)};
+}
+
+FlagGroup perplexity_flags(PerplexityOptions& perplexity) {
+  std::vector<Flag> flags = {
+      {"-f --file", "PATH", "", "the text to score, in chunks of --ctx-size tokens, or else 512",
+       into(perplexity.text_file)},
+      {"--chunks", "N", "", "the most chunks to score; -1 for all", into(perplexity.chunks, {-1})},
+      {"--kl-base", "PATH", "", "another model, to measure KL divergence from", into(perplexity.kl_base)},
+  };
+  return {"sluice perplexity", "perplexity", std::move(flags)};
+}
+
+}  // namespace
+
+FlagTable flag_table(Options& options) {
+  return {general_flags(options),
+          model_flags(options),
+          serving_flags(options),
+          access_flags(options.access),
+          chat_flags(options.serving),
+          sampling_flags(options.serving),
+          bench_flags(options.bench),
+          perplexity_flags(options.perplexity),
+          ignored_flags(),
+          refused_flags()};
+}
+
+}  // namespace sluice

@@ -1,0 +1,37 @@
+#include "server/cli/stop_signal.h"
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+namespace sluice {
+namespace {
+
+constexpr timespec kGrace = {.tv_sec = 1, .tv_nsec = 0};
+
+std::atomic<bool> stopping = false;
+
+}  // namespace
+
+void watch_stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread([signals] {
+    int received = 0;
+    sigwait(&signals, &received);
+    stopping = true;
+    stopping.notify_all();
+    sigtimedwait(&signals, nullptr, &kGrace);
+    std::_Exit(EXIT_SUCCESS);
+  }).detach();
+}
+
+bool stop_requested() { return stopping; }
+
+void wait_for_stop() { stopping.wait(false); }
+
+}  // namespace sluice

@@ -1,0 +1,14 @@
+// SIGINT and SIGTERM as a request to stop. The process has a second to leave by itself. After that,
+// or at a second signal, it exits with status 0: a load in progress, or a client that has stopped
+// half way through its request, holds nothing worth waiting for.
+#pragma once
+
+namespace sluice {
+
+// Call before any thread is started, since threads inherit the signal mask.
+void watch_stop_signals();
+
+bool stop_requested();
+void wait_for_stop();
+
+}  // namespace sluice

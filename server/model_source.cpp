@@ -1,0 +1,28 @@
+#include "server/model_source.h"
+
+#include <spdlog/spdlog.h>
+
+#include "engine/model/load.h"
+
+namespace sluice {
+
+LoadedWeights load_weights(const ModelSource& source, Backend& backend) {
+  LoadedWeights weights;
+  weights.path = source.hub.model.empty() ? source.path : fetch_model(source.hub);
+  weights.checkpoint = open_checkpoint(weights.path);
+
+  const FormatInfo& stored = format_info(weights.checkpoint->description().main_format);
+  const bool full_precision = stored.block_weights == 1;
+  const std::optional<Format> quantize = full_precision ? source.quantize : std::nullopt;
+  weights.format = quantize.value_or(stored.format);
+  weights.model = load_model(*weights.checkpoint, backend, {.quantize = quantize});
+
+  if (quantize) {
+    spdlog::info("quantised the weights from {} to {}", stored.name, format_info(*quantize).name);
+  } else if (source.quantize) {
+    spdlog::info("--quantize has nothing to do: the file is already {}, and runs as it is", stored.name);
+  }
+  return weights;
+}
+
+}  // namespace sluice

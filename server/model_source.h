@@ -1,0 +1,32 @@
+// From a path or a hub name to weights on a back end, for the server and the tools alike.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "engine/files/checkpoint.h"
+#include "engine/model/model.h"
+#include "server/hub/hub.h"
+
+namespace sluice {
+
+class Backend;
+
+struct ModelSource {
+  std::filesystem::path path;
+  HubRequest hub;                  // used in place of the path if it names a model
+  std::optional<Format> quantize;  // applies only to a full-precision checkpoint
+};
+
+struct LoadedWeights {
+  std::filesystem::path path;
+  std::unique_ptr<Checkpoint> checkpoint;
+  std::unique_ptr<Model> model;
+  Format format = Format::f32;  // of most weights, as they run
+};
+
+// The back end must outlive the weights. Throws InputError or DownloadInterrupted.
+LoadedWeights load_weights(const ModelSource& source, Backend& backend);
+
+}  // namespace sluice

@@ -1,0 +1,89 @@
+#include "server/served_model.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "backends/host.h"
+#include "server/text.h"
+
+namespace sluice {
+namespace {
+
+std::vector<std::string> api_names(const ModelSource& source, std::vector<std::string> aliases) {
+  if (aliases.empty()) return {source.hub.model.empty() ? source.path.string() : source.hub.model};
+  std::ranges::sort(aliases);
+  return aliases;
+}
+
+Request with_defaults(Request request, const SamplingDefaults& defaults) {
+  SamplingParameters& sampling = request.sampling;
+  sampling.temperature = defaults.temperature.value_or(sampling.temperature);
+  sampling.top_k = defaults.top_k.value_or(sampling.top_k);
+  sampling.top_p = defaults.top_p.value_or(sampling.top_p);
+  sampling.min_p = defaults.min_p.value_or(sampling.min_p);
+  sampling.repeat_penalty = defaults.repeat_penalty.value_or(sampling.repeat_penalty);
+  sampling.repeat_last_n = defaults.repeat_last_n.value_or(sampling.repeat_last_n);
+  return request;
+}
+
+EngineOptions plan_engine(const LoadedWeights& weights, const ServingOptions& options) {
+  EngineOptions plan;
+  plan.trained_context = weights.checkpoint->config().trained_context;
+  plan.pool_tokens =
+      options.context_tokens > 0
+          ? options.context_tokens
+          : default_pool_tokens(plan.trained_context, weights.model->page_bytes(), available_memory());
+  if (options.slots > 0) plan.slots = options.slots;
+  plan.batch_rows = std::min(options.step_tokens, options.step_tokens_cap);
+  return plan;
+}
+
+}  // namespace
+
+ServedModel::ServedModel(const ModelSource& source, ServingOptions options, Backend& backend)
+    : options_(std::move(options)),
+      names_(api_names(source, options_.aliases)),
+      weights_(load_weights(source, backend)),
+      tokenizer_(weights_.checkpoint->load_tokenizer()),
+      default_request_(with_defaults(
+          with_defaults(options_.request, weights_.checkpoint->sampling_defaults()), options_.sampling)),
+      engine_options_(plan_engine(weights_, options_)),
+      engine_(*weights_.model, tokenizer_, engine_options_),
+      loaded_at_(std::time(nullptr)) {
+  load_chat_template();
+}
+
+void ServedModel::load_chat_template() {
+  const bool own = options_.chat_template.empty();
+  const ChatTemplateSources sources =
+      own ? weights_.checkpoint->chat_templates() : ChatTemplateSources{options_.chat_template, ""};
+  try {
+    chat_template_.emplace(ChatTemplateSource{.text = sources.standard,
+                                              .tool_use_text = sources.tool_use,
+                                              .special_tokens = tokenizer_.special_spellings()});
+  } catch (const InputError& error) {
+    if (!own) throw InputError("the chat template given is not valid: {}", error.what());
+    template_fault_ = fmt::format(
+        "the model's chat template is not valid ({}); pass --chat-template-file to chat", error.what());
+    spdlog::warn("{}", one_line(template_fault_));
+  }
+}
+
+PromptText ServedModel::render(const Conversation& conversation) const {
+  if (!chat_template_) throw InputError("{}", template_fault_);
+  return chat_template_->render(conversation);
+}
+
+std::string ServedModel::summary() const {
+  const double token_mebibytes = static_cast<double>(weights_.model->page_bytes()) / kPageTokens / (1 << 20);
+  return fmt::format(
+      "loaded {}: {}, {:.0f}M parameters in {}; context of {} tokens, {} slots, up to {:.0f} MiB of KV",
+      one_line(name()), weights_.checkpoint->config().architecture,
+      static_cast<double>(weights_.checkpoint->description().parameters) / 1e6,
+      format_info(weights_.format).name, context_tokens(), engine_options_.slots,
+      token_mebibytes * engine_options_.pool_tokens);
+}
+
+}  // namespace sluice

@@ -1,0 +1,79 @@
+// One loaded model with all that serving it takes: weights, tokenizer, chat template and engine.
+// Any number of threads may use it at once.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "engine/tokenizer/tokenizer.h"
+#include "server/chat/chat_template.h"
+#include "server/model_source.h"
+
+namespace sluice {
+
+struct ServingOptions {
+  std::vector<std::string> aliases;
+  int context_tokens = 0;  // 0: the trained context, or as much of it as fits
+  int slots = -1;          // below 1: the engine's choice
+  int step_tokens = EngineOptions().batch_rows;
+  int step_tokens_cap = 2048;
+
+  std::string chat_template;       // Jinja; empty for the model's own
+  std::string template_variables;  // a JSON object, or empty
+  bool prefill_assistant = true;
+
+  Request request;            // what a request starts from
+  SamplingDefaults sampling;  // overrides the checkpoint's, which override `request`'s
+};
+
+// llama-server spells "no seed" as -1, and shows it as this.
+inline constexpr uint32_t kRandomSeed = 0xFFFFFFFF;
+
+inline std::optional<uint64_t> seed_or_random(int64_t seed) {
+  return seed == -1 || seed == kRandomSeed ? std::nullopt : std::optional<uint64_t>(seed);
+}
+
+class ServedModel {
+ public:
+  // The back end must outlive the model. Throws InputError or DownloadInterrupted.
+  ServedModel(const ModelSource& source, ServingOptions options, Backend& backend);
+
+  // The first alias in sorted order, or else the hub name, or else the path.
+  const std::string& name() const { return names_.front(); }
+  const std::vector<std::string>& names() const { return names_; }
+  int64_t loaded_at() const { return loaded_at_; }  // Unix seconds
+  std::string summary() const;                      // one line, for the log
+
+  const ServingOptions& options() const { return options_; }
+  const LoadedWeights& weights() const { return weights_; }
+  const Tokenizer& tokenizer() const { return tokenizer_; }
+  Engine& engine() { return engine_; }
+  int context_tokens() const { return engine_.context_tokens(); }
+
+  // A request without a prompt, holding the defaults of the flags and of the checkpoint.
+  const Request& default_request() const { return default_request_; }
+
+  // Null if the model's own template is broken. Raw completions work all the same.
+  const ChatTemplate* chat_template() const { return chat_template_ ? &*chat_template_ : nullptr; }
+  // Throws InputError, also for a broken template.
+  PromptText render(const Conversation& conversation) const;
+
+ private:
+  void load_chat_template();
+
+  ServingOptions options_;
+  std::vector<std::string> names_;
+  LoadedWeights weights_;
+  Tokenizer tokenizer_;
+  Request default_request_;
+  EngineOptions engine_options_;
+  Engine engine_;
+  int64_t loaded_at_;
+  std::optional<ChatTemplate> chat_template_;
+  std::string template_fault_;
+};
+
+}  // namespace sluice
