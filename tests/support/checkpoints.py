@@ -216,7 +216,7 @@ def write_gguf(
     extra_pieces: Sequence[bytes] = (),
     tensors_per_file: int = 0,
 ) -> Path:
-    """`dtype` applies to matrices. `metadata` adds or replaces keys. Returns the first file of a split model."""
+    """`dtype` applies to matrices. `metadata` adds or replaces keys. Returns the first file, if split."""
     model = model or TinyModel()
     writer = gguf.GGUFWriter(path, model.architecture, split_max_tensors=tensors_per_file)
     _add_config(writer, model)
