@@ -14,8 +14,8 @@ from tests.models.predictions import each_kernel_set, largest_error, predict
 from tests.support.checkpoints import TinyModel, random_weights, write_folder, write_gguf
 
 LENGTHS = [1, 2, 5, 33, 70]
-# In nats: the noise of 8-bit activations.
-TOLERANCE = 0.1
+# In nats. Rounding activations to 8 bits moves these sensitive random models by up to 0.12.
+TOLERANCE = 0.2
 
 # Rows of an odd number of blocks, and a vocabulary that fills no whole tile.
 SMALL_BLOCKS = TinyModel(width=96, mlp_width=160, heads=3, kv_heads=1, head_size=32)
@@ -84,6 +84,12 @@ def quantised(tmp_path_factory):
 def test_each_format_matches_its_expanded_weights(quantised, mix, kernels):
     file, expected = quantised(mix)
     assert largest_error(predict(file, "--kernels", kernels, lengths=LENGTHS), expected) < TOLERANCE
+
+
+def test_the_tolerance_tells_one_rounding_of_the_weights_from_another(quantised):
+    file, _ = quantised("Q5_0")
+    _, expected = quantised("Q8_0")
+    assert largest_error(predict(file, lengths=LENGTHS), expected) > 2 * TOLERANCE
 
 
 @each_kernel_set
