@@ -19,3 +19,8 @@ sluice_unit_tests(tokenizer engine)
 sluice_unit_tests(engine engine)
 sluice_unit_tests(chat server)
 sluice_unit_tests(server server)
+
+# Renders templates for the tests in templates/, which would be slow with a server for each.
+add_executable(render_template templates/render.cpp)
+target_compile_options(render_template PRIVATE -O0)
+target_link_libraries(render_template PRIVATE sluice_server)

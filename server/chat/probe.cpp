@@ -101,8 +101,8 @@ class Prober {
   [[nodiscard]] bool shows_parts(ChatRole role, TemplateHabits habits) const {
     habits.takes_parts.set();
     const std::string prompt = render(sample_with(role, TextParts{kWord, kOtherWord}), habits);
-    return has(prompt, kWord) && has(prompt, kOtherWord) && !has(prompt, "'text'") &&
-           !has(prompt, "\"text\"");
+    return has(prompt, kWord) && has(prompt, kOtherWord) && !has(prompt, "'xqword'") &&
+           !has(prompt, "\"xqword\"");
   }
 
   void probe_plain_chat() {
@@ -117,7 +117,7 @@ class Prober {
 
   void probe_tools() {
     const std::string from_dict = render(tool_round());
-    capabilities_.supports_object_arguments = has(from_dict, "xqargument") && !has(from_dict, "{'city'");
+    capabilities_.supports_object_arguments = has(from_dict, "xqargument") && !has(from_dict, "'xqargument'");
     habits_.needs_argument_text =
         !capabilities_.supports_object_arguments &&
         has(render(tool_round(), habits_with(&TemplateHabits::needs_argument_text, true)), kArguments);

@@ -124,6 +124,7 @@ Value parse_field(std::string_view field, std::string_view json, std::string_vie
 
 std::shared_ptr<Dict> make_variables(const Conversation& conversation, const TemplateHabits& habits,
                                      const SpecialTokens& special_tokens) {
+  const jinja::Budget budget(jinja::kMaxSteps);  // a few bytes of JSON can ask for many allocations
   auto variables = make_object<Dict>();
   variables->set("documents", jinja::None{});
   for (const auto& [name, spelling] : special_tokens) variables->set(name, Text(spelling));

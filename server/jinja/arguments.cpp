@@ -1,5 +1,7 @@
 #include "server/jinja/arguments.h"
 
+#include <algorithm>
+
 #include "engine/error.h"
 
 namespace sluice::jinja {
@@ -31,13 +33,12 @@ std::optional<Value> Arguments::take_if_given(std::string_view name) {
 
 std::optional<Value> Arguments::take_named(std::string_view name) {
   Budget::spend(named_.size());
-  for (auto entry = named_.begin(); entry != named_.end(); ++entry) {
-    if (entry->first.view() != name) continue;
-    Value value = std::move(entry->second);
-    named_.erase(entry);
-    return value;
-  }
-  return std::nullopt;
+  const auto entry =
+      std::ranges::find_if(named_, [&](const auto& named) { return named.first.view() == name; });
+  if (entry == named_.end()) return std::nullopt;
+  std::optional<Value> value = entry->second;
+  named_.erase(entry);
+  return value;
 }
 
 Value Arguments::take(std::string_view name) {

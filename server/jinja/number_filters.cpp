@@ -47,7 +47,9 @@ Value round_nearest(const Value& number, int64_t places) {
   if (number.is_integral()) return number.integer();
   // Printing rounds the exact binary value; scaling by a power of ten would not.
   constexpr int64_t kAllPlaces = 340;
-  return *parse_real(fmt::format("{:.{}f}", number.real(), std::min(places, kAllPlaces)));
+  places = std::min(places, kAllPlaces);
+  Budget::spend(4 * places);
+  return *parse_real(fmt::format("{:.{}f}", number.real(), places));
 }
 
 Value rounded(const Value& self, Arguments& arguments) {

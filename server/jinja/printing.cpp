@@ -64,7 +64,9 @@ void append_repr(Text& out, const Value& value, bool sort_keys) {
   const Nesting nesting;
   std::string_view separator;
   if (const Text* text = value.if_text()) {
+    if (text->is_markup()) out.append("Markup(");
     append_quoted(out, *text);
+    if (text->is_markup()) out.append(")");
   } else if (const List* list = value.if_list()) {
     const Brackets brackets = brackets_of(*list);
     out.append(brackets.open);
