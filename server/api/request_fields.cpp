@@ -10,6 +10,7 @@ namespace sluice {
 namespace {
 
 constexpr int kNoLimit = std::numeric_limits<int>::max();
+constexpr int kMaxLogprobs = 100;
 
 // An object's key is a token id if it is all digits, and otherwise text.
 std::vector<Token> tokens_named(const std::string& key, const Field& bias, const Tokenizer& tokenizer) {
@@ -63,16 +64,10 @@ void read_sampling(const Field& body, const Tokenizer& tokenizer, SamplingParame
 }
 
 std::vector<std::string> read_stop_strings(const Field& field) {
-  const auto read_one = [](const Field& stop) {
-    if (stop.string().size() > kMaxStopBytes)
-      stop.reject(fmt::format("is over {} bytes long", kMaxStopBytes));
-    return stop.string();
-  };
-  if (field.is_string()) return {read_one(field)};
+  if (field.is_string()) return {field.string()};
   if (field && !field.is_array()) field.expected("a string or an array of strings");
-  if (field.size() > kMaxStopStrings) field.reject(fmt::format("has more than {} strings", kMaxStopStrings));
   std::vector<std::string> strings;
-  for (const Field& stop : field.items()) strings.push_back(read_one(stop));
+  for (const Field& stop : field.items()) strings.push_back(stop.string());
   return strings;
 }
 
@@ -94,10 +89,14 @@ Order read_order(const Field& body, const ServedModel& model) {
   request.stop = read_stop_strings(body["stop"]);
   body["cache_prompt"].read(request.cache_prompt);
   if (const Field slot = body["id_slot"]; slot && slot.integer() >= 0) request.slot = slot.integer();
-  if (const Field count = body["n_probs"]; count && count.integer_within(0, kMaxLogprobs) > 0) {
-    request.logprobs = count.integer();
-  }
+  if (const std::optional<int> count = read_logprob_count(body["n_probs"]); count > 0)
+    request.logprobs = count;
   return order;
+}
+
+std::optional<int> read_logprob_count(const Field& field) {
+  if (!field || (field.is_boolean() && !field.boolean())) return std::nullopt;
+  return field.integer_within(0, kMaxLogprobs);
 }
 
 Token read_token(const Field& field, const Tokenizer& tokenizer) {

@@ -1,19 +1,19 @@
 // The fields that llama-server's and OpenAI's generating routes have in common. All throw HttpError 400.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "server/api/generation.h"
 
 namespace sluice {
 
-inline constexpr int kMaxLogprobs = 100;  // alternatives for each token
-inline constexpr size_t kMaxStopStrings = 256;
-inline constexpr size_t kMaxStopBytes = 4096;
-
 // Length, sampling, stop strings, caching and `stream`, over the model's defaults. The prompt and the
 // writer are left to the dialect, as is `logprobs`, whose meaning varies.
 Order read_order(const Field& body, const ServedModel& model);
+
+// How many alternatives a completion asks for with each token; nothing if absent or false.
+std::optional<int> read_logprob_count(const Field& field);
 
 // A string, or an array of strings and token ids. Spellings of control tokens count unless `options`
 // says otherwise; BOS is added, if asked for, only before a leading string.

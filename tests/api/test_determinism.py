@@ -6,11 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.checkpoints import TinyModel, write_gguf
+from tests.support.server import wait_for
 
 
 @pytest.fixture(scope="module", params=["F32", "Q8_0"])
 def model(request, tmp_path_factory):
-    return write_gguf(tmp_path_factory.mktemp("model") / "m.gguf", TinyModel(), dtype=request.param)
+    return write_gguf(
+        tmp_path_factory.mktemp("model") / "m.gguf", TinyModel(context=131072), dtype=request.param
+    )
 
 
 def prompt(seed, length):
@@ -28,16 +31,22 @@ def answer(server, tokens, **fields):
 @pytest.mark.parametrize("temperature", [0, 1])
 def test_an_answer_is_the_same_alone_and_in_a_crowd(start, model, temperature):
     server = start("-m", model)
-    prompts = [prompt(user, 20 + 23 * user) for user in range(8)]
 
-    def ask(tokens):
-        return answer(server, tokens, temperature=temperature, n_predict=100, cache_prompt=False)
+    def ask(user):
+        return answer(server, prompt(user, 20 + 23 * user), temperature=temperature, cache_prompt=False)
 
-    alone = list(map(ask, prompts))
-    with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(ask, prompts)) == alone
-    assert sum("id_task" in slot for slot in server.get("/slots").json) > 1
+    def busy():
+        return sum(slot["is_processing"] for slot in server.get("/slots").json)
+
+    alone = list(map(ask, range(4)))
     assert alone[0] != alone[1]
+    others = [server.send("POST", "/completion", body([user], n_predict=-1, n_probs=0)) for user in range(7)]
+    wait_for(lambda: busy() == 7)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(ask, range(4))) == alone
+    assert busy() >= 7
+    for connection in others:
+        connection.close()
 
 
 def test_an_answer_is_the_same_on_any_threads_and_batch_size(start, model):

@@ -9,6 +9,9 @@ import pytest
 
 from tests.support.server import PATIENCE
 
+# The client marks /v1/completions as deprecated.
+pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")
+
 CHAT = "/v1/chat/completions"
 HI = [{"role": "user", "content": "hi"}]
 TOOL = {"type": "function", "function": {"name": "f"}}
@@ -57,7 +60,6 @@ def test_bad_json_is_explained(tiny, body, cause):
         ({"stream": "yes"}, "stream"),
         ({"stream_options": True}, "stream_options"),
         ({"stop": [1]}, "stop[0]"),
-        ({"stop": ["a"] * 257}, "stop"),
         ({"repeat_penalty": 0}, "repeat_penalty"),
         ({"repeat_last_n": -1}, "repeat_last_n"),
         ({"top_logprobs": 2}, "top_logprobs"),
@@ -118,6 +120,8 @@ def test_neutral_and_unknown_fields_are_accepted(scripted):
         "seed": 18446744073709551615, "max_tokens": 10000000000, "user": "me", "invented": [1]
     }""")
     assert scripted.call(CHAT, messages=HI, **neutral)["choices"][0]["message"]["content"] == "Hello world."
+    assert scripted.call("/v1/completions", prompt="\n", **neutral)["choices"][0]["text"] == "Hello world."
+    assert scripted.call("/completion", prompt="\n", **neutral)["content"] == "Hello world."
 
 
 def test_too_long_a_prompt_is_refused_with_both_numbers(tiny, sdk):

@@ -40,6 +40,10 @@ def is_idle(slot):
     return not slot["is_processing"]
 
 
+def processed(slot):
+    return slot["n_prompt_tokens_processed"]
+
+
 def decoded(slot):
     return slot["next_token"][0]["n_decoded"]
 
@@ -55,9 +59,9 @@ def test_hanging_up_stops_decoding(server, stream):
 @pytest.mark.parametrize("stream", [False, True])
 def test_hanging_up_stops_a_prefill_and_a_retry_reuses_it(server, stream):
     connection = server.send("POST", "/completion", {"prompt": LONG_PROMPT, "stream": stream, "id_slot": 0})
-    slot_when(server, lambda slot: slot["n_prompt_tokens_processed"])
+    slot_when(server, processed)
     connection.close()
-    done = slot_when(server, is_idle)["n_prompt_tokens_processed"]
+    done = processed(slot_when(server, is_idle))
     assert 0 < done < len(LONG_PROMPT) / 2
     retry = server.call("/completion", prompt=LONG_PROMPT[: done + 10], n_predict=1)
     assert retry["timings"]["cache_n"] >= done
@@ -78,26 +82,20 @@ def test_a_request_abandoned_in_the_queue_never_runs(server, stream):
     assert server.call("/completion", prompt="queued", n_predict=1, id_slot=0)["timings"]["cache_n"] == 0
 
 
-def test_a_stream_goes_on_while_a_long_prompt_is_read(server):
+def test_a_reply_goes_on_while_a_long_prompt_is_read(server):
     talker = server.send("POST", "/completion", ENDLESS)
     slot_when(server, decoded)
-    reader = server.send(
-        "POST", "/completion", {"prompt": LONG_PROMPT[:16_000], "n_predict": 1, "id_slot": 1}
-    )
-    slot_when(server, lambda slot: slot["n_prompt_tokens_processed"], index=1)
+    reader = server.send("POST", "/completion", {"prompt": LONG_PROMPT, "id_slot": 1})
+    slot_when(server, processed, index=1)
     before = server.get("/slots").json
     assert server.get("/health").status == 200
-    slot_when(
-        server,
-        lambda slot: slot["n_prompt_tokens_processed"] > before[1]["n_prompt_tokens_processed"] + 1024,
-        1,
-    )
+    slot_when(server, lambda slot: processed(slot) > processed(before[1]) + 4096, index=1)
     after = server.get("/slots").json
     talker.close()
     reader.close()
-    read = after[1]["n_prompt_tokens_processed"] - before[1]["n_prompt_tokens_processed"]
-    assert after[1]["n_prompt_tokens_processed"] < 16_000
-    assert decoded(after[0]) - decoded(before[0]) >= read // 256  # a token in every step
+    assert processed(after[1]) < len(LONG_PROMPT)
+    steps = (processed(after[1]) - processed(before[1])) // 256  # at the least
+    assert decoded(after[0]) - decoded(before[0]) >= steps
 
 
 def test_a_silent_stream_gets_headers_at_once_and_heartbeats(server):

@@ -37,7 +37,12 @@ def _environment(extra: Strings | None) -> dict[str, str]:
 def run_sluice(*arguments: object, env: Strings | None = None) -> subprocess.CompletedProcess[str]:
     command = [str(word) for word in (BINARY, *arguments)]
     return subprocess.run(
-        command, capture_output=True, text=True, errors="replace", env=_environment(env), timeout=START_PATIENCE
+        command,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env=_environment(env),
+        timeout=START_PATIENCE,
     )
 
 

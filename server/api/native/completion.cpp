@@ -101,10 +101,8 @@ HttpResponse completion(const Call& call) {
   const Field body = call.body();
   Order order = read_order(body, call.model);
   Request& request = order.request;
-  if (const Field count = body["logprobs"];
-      count && !request.logprobs && count.integer_within(0, kMaxLogprobs) > 0) {
-    request.logprobs = count.integer();
-  }
+  const std::optional<int> count = read_logprob_count(body["logprobs"]);
+  if (!request.logprobs && count > 0) request.logprobs = count;
   request.prompt = read_prompt(body["prompt"], call.model.tokenizer());
   order.prompt_field = "prompt";
   order.writer = std::make_unique<CompletionWriter>(body, call.model, order);

@@ -71,7 +71,7 @@ HttpResponse completions(const Call& call) {
   Request& request = order.request;
   const bool names_length = body["max_tokens"] || body["max_completion_tokens"] || body["n_predict"];
   if (!request.max_tokens && !names_length) request.max_tokens = kDefaultMaxTokens;
-  if (const Field count = body["logprobs"]) request.logprobs = count.integer_within(0, kMaxLogprobs);
+  if (const std::optional<int> count = read_logprob_count(body["logprobs"])) request.logprobs = count;
   request.prompt = read_prompt(body["prompt"], call.model.tokenizer());
   order.prompt_field = "prompt";
   order.writer = std::make_unique<CompletionWriter>(body, call.model, request);
