@@ -12,10 +12,10 @@
 namespace sluice {
 
 struct AccessOptions {
-  std::vector<std::string> api_keys;
+  std::vector<std::string> api_keys{};
   bool allow_unauthenticated = false;
-  std::vector<std::string> allowed_hosts;
-  std::vector<std::string> cors_origins;  // each an origin, "localhost" for any on loopback, or "*"
+  std::vector<std::string> allowed_hosts{};
+  std::vector<std::string> cors_origins{};  // each an origin, "localhost" for any on loopback, or "*"
   std::string cors_methods = "GET, POST, DELETE, OPTIONS";
   std::string cors_headers = "*";
   bool cors_credentials = true;

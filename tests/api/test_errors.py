@@ -112,10 +112,12 @@ def test_a_batch_of_prompts_is_refused(tiny):
 
 def test_neutral_and_unknown_fields_are_accepted(scripted):
     neutral = json.loads("""{
-        "n": 1, "best_of": 1, "echo": false, "suffix": null, "grammar": "", "response_format": {"type": "text"},
+        "n": 1, "best_of": 1, "echo": false, "suffix": null, "grammar": "",
+        "response_format": {"type": "text"},
         "typical_p": 1, "top_n_sigma": -1, "dry_multiplier": 0, "dry_base": 1.75, "xtc_probability": 0,
         "mirostat": 0, "dynatemp_range": 0, "lora": [], "tools": [], "tool_choice": "auto", "top_k": 40.0,
-        "samplers": ["penalties", "dry", "top_n_sigma", "top_k", "typ_p", "top_p", "min_p", "xtc", "temperature"],
+        "samplers": ["penalties", "dry", "top_n_sigma", "top_k", "typ_p", "top_p", "min_p", "xtc",
+                     "temperature"],
         "logprobs": false, "top_logprobs": 0, "stop": null, "logit_bias": {}, "modalities": ["text"],
         "seed": 18446744073709551615, "max_tokens": 10000000000, "user": "me", "invented": [1]
     }""")
@@ -185,11 +187,11 @@ def test_no_value_in_any_field_breaks_the_server(tiny):
     values = [None, True, -1, 0, 3, 1e38, -1e300, 2**63, "", "é", [], [[]], [{}], ["a", 1], {}, {"type": 1}]
     fields = """messages prompt temperature top_k top_p min_p min_keep seed stop logit_bias logprobs n_probs
         top_logprobs repeat_penalty repeat_last_n presence_penalty frequency_penalty id_slot model tools
-        tool_choice samplers response_format response_fields chat_template_kwargs content tokens""".split()
+        tool_choice samplers response_format response_fields chat_template_kwargs content tokens"""
     generator = random.Random(1)
     for _ in range(400):
         path = generator.choice([CHAT, "/v1/completions", "/completion", "/apply-template", "/detokenize"])
         body = {"messages": HI, "prompt": "a", "max_tokens": 2}
-        body |= {field: generator.choice(values) for field in generator.sample(fields, 2)}
+        body |= {field: generator.choice(values) for field in generator.sample(fields.split(), 2)}
         reply = tiny.post(path, body)
         assert (reply.status, "error" in reply.json) in ((200, False), (400, True)), (path, body, reply.text)
