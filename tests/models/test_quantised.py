@@ -87,7 +87,7 @@ def test_each_format_matches_its_expanded_weights(quantised, mix, kernels):
 
 
 def test_the_tolerance_tells_one_rounding_of_the_weights_from_another(quantised):
-    file, _ = quantised("Q5_0")
+    file, _ = quantised("Q4_0")
     _, expected = quantised("Q8_0")
     assert largest_error(predict(file, lengths=LENGTHS), expected) > 2 * TOLERANCE
 

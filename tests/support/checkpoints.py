@@ -153,7 +153,7 @@ def write_folder(
         _write_safetensors(folder / "model.safetensors", weights, dtype)
         return folder
 
-    weight_map = {}
+    weight_map: dict[str, str] = {}
     for shard in range(shards):
         file = f"model-{shard + 1:05}-of-{shards:05}.safetensors"
         names = list(weights)[shard::shards]
