@@ -22,9 +22,10 @@ KEPT_TOKENS = 12  # the likeliest, of each prediction
 
 
 def load(name: str | Path) -> Any:
-    model, report = transformers.AutoModelForCausalLM.from_pretrained(
+    loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
         name, dtype=torch.float32, attn_implementation="eager", output_loading_info=True
     )
+    model, report = loaded
     assert not any(report.values()), report
     return model
 
