@@ -4,10 +4,10 @@
 
 #include "engine/files/faults.h"
 #include "engine/tokenizer/characters.h"
-#include "engine/tokenizer/encoder.h"
 #include "engine/tokenizer/normalizer.h"
 #include "engine/tokenizer/special_tokens.h"
 #include "engine/tokenizer/spellings.h"
+#include "engine/tokenizer/text_encoder.h"
 
 namespace sluice {
 namespace {
@@ -71,7 +71,7 @@ struct Tokenizer::Parts {
 
   bool has(Token token) const { return token >= 0 && token < std::ssize(pieces); }
 
-  Encoder encoder;
+  TextEncoder encoder;
   std::vector<std::string> pieces;  // by id
   std::vector<bool> control;        // by id
   std::vector<Token> end_tokens;

@@ -112,7 +112,7 @@ void Cache::write_manifest(const Manifest& manifest) const {
 
 Snapshot Cache::main_snapshot() const {
   if (!fs::exists(folder_ / "refs/main")) return {};
-  Snapshot snapshot{.commit = trimmed(read_text_file(folder_ / "refs/main")), .files = {}};
+  Snapshot snapshot{.commit = std::string(trim(read_text_file(folder_ / "refs/main"))), .files = {}};
   const fs::path folder = folder_ / "snapshots" / snapshot.commit;
   if (!is_commit(snapshot.commit) || !fs::is_directory(folder)) return {};
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {

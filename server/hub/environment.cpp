@@ -50,7 +50,7 @@ Connection connection_from_environment(const std::string& token) {
   const uint32_t seconds = leading_number(first_set({"HF_HUB_DOWNLOAD_TIMEOUT"}).value_or(""));
   Connection connection{
       .endpoint = first_set({"MODEL_ENDPOINT", "HF_ENDPOINT"}).value_or("https://huggingface.co"),
-      .token = trimmed(token.empty() ? find_token() : token),
+      .token = std::string(trim(token.empty() ? find_token() : token)),
       .ca_bundle = first_set({"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"}).value_or(""),
       .ca_folder = first_set({"SSL_CERT_DIR"}).value_or(""),
       .silence_limit = std::chrono::seconds(seconds == 0 ? 30 : std::min(seconds, 3600U)),

@@ -54,7 +54,7 @@ struct Receiver {
   void take_header(std::string_view line) {
     curl_easy_getinfo(transfer, CURLINFO_RESPONSE_CODE, &reply.status);
     if (const size_t colon = line.find(':'); colon != line.npos) {
-      reply.headers[lower_case(line.substr(0, colon))] = trimmed(line.substr(colon + 1));
+      reply.headers[lower_case(line.substr(0, colon))] = trim(line.substr(colon + 1));
     }
   }
 

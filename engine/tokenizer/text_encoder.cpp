@@ -1,4 +1,4 @@
-#include "engine/tokenizer/encoder.h"
+#include "engine/tokenizer/text_encoder.h"
 
 #include <algorithm>
 
@@ -35,7 +35,7 @@ void encode_around(const AddedTokens& added, const PromptText& prompt, bool pars
 
 }  // namespace
 
-Encoder::Encoder(const Vocabulary& vocabulary)
+TextEncoder::TextEncoder(const Vocabulary& vocabulary)
     : normalizer_(vocabulary.normalizer), pre_tokenizer_(vocabulary.pre_tokenizer), merger_(vocabulary) {
   for (Token id = 0; id < std::ssize(vocabulary.tokens); ++id) {
     const TokenEntry& entry = vocabulary.tokens[id];
@@ -45,7 +45,7 @@ Encoder::Encoder(const Vocabulary& vocabulary)
   }
 }
 
-std::vector<Token> Encoder::encode(const PromptText& prompt, bool parse_special) const {
+std::vector<Token> TextEncoder::encode(const PromptText& prompt, bool parse_special) const {
   if (prompt.text.size() > kLongestText) {
     throw InputError("a text of {} bytes is too long to tokenize; the limit is {}", prompt.text.size(),
                      kLongestText);

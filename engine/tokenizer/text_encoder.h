@@ -14,9 +14,9 @@
 
 namespace sluice {
 
-class Encoder {
+class TextEncoder {
  public:
-  explicit Encoder(const Vocabulary& vocabulary);
+  explicit TextEncoder(const Vocabulary& vocabulary);
 
   std::vector<Token> encode(const PromptText& prompt, bool parse_special) const;
 
