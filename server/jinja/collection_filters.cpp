@@ -46,7 +46,7 @@ class Path {
 };
 
 template <typename Transform>
-std::vector<Value> transformed(const std::vector<Value>& items, Transform transform) {
+std::vector<Value> transformed(const std::vector<Value>& items, const Transform& transform) {
   std::vector<Value> results;
   for (const Value& item : items) push(results, transform(item));
   return results;

@@ -55,7 +55,7 @@ Flow Interpreter::run_loop(const For& node, const Value& iterable, int depth, Sc
   Loop::Condition condition;
   if (node.condition) {
     condition = [this, &node, &scope, owner = scope.shared_from_this()](const Value& item) {
-      const auto inner = make_object<Scope>(scope);
+      const auto inner = scope.make_child();
       assign(node.target, item, *inner);
       return evaluate(*node.condition, *inner).truthy();
     };
@@ -70,7 +70,7 @@ Flow Interpreter::run_loop(const For& node, const Value& iterable, int depth, Sc
   }
   const auto loop = make_object<Loop>(iterable, depth, std::move(condition), std::move(recursion));
   const Value loop_variable = loop;
-  const auto inner = make_object<Scope>(scope);
+  const auto inner = scope.make_child();
   bool finished_a_turn = false;  // Jinja runs `else` even if there were items, when each was cut short
   while (const auto item = loop->next()) {
     inner->clear();
@@ -107,7 +107,7 @@ void Interpreter::assign(const Expression& target, const Value& value, Scope& sc
 }
 
 Flow Interpreter::execute(const Capture& node, Scope& scope, Text& out) {
-  const auto inner = make_object<Scope>(scope);
+  const auto inner = scope.make_child();
   Text body;
   if (const Flow flow = execute(node.body, *inner, body); flow != Flow::proceed) return flow;
   captured_ = std::move(body);  // it is the first operand to be evaluated
@@ -121,7 +121,7 @@ Flow Interpreter::execute(const Capture& node, Scope& scope, Text& out) {
 }
 
 Flow Interpreter::execute(const With& node, Scope& scope, Text& out) {
-  const auto inner = make_object<Scope>(scope);
+  const auto inner = scope.make_child();
   for (const auto& [target, value] : node.bindings) assign(target, evaluate(value, scope), *inner);
   return execute(node.body, *inner, out);
 }
@@ -141,7 +141,7 @@ Flow Interpreter::execute(const CallBlock& node, Scope& scope, Text& out) {
 // A macro sees the scope that it was defined in, as that is when it is called.
 Value Interpreter::make_macro(const Macro& macro, Scope& scope) {
   return make_function([this, &macro, &scope, owner = scope.shared_from_this()](Arguments& arguments) {
-    const auto inner = make_object<Scope>(scope);
+    const auto inner = scope.make_child();
     bind_arguments(macro, arguments, *inner);
     Text out;
     execute(macro.body, *inner, out);

@@ -100,7 +100,8 @@ class Parser {
   }
 
   For for_statement() {
-    For node{.target = expressions_.target()};
+    For node;
+    node.target = expressions_.target();
     tokens_.expect("in");
     node.iterable = checked(expressions_.tuple(Conditionals::excluded));
     if (tokens_.accept("if")) node.condition = checked(expressions_.expression());
@@ -137,7 +138,9 @@ class Parser {
   }
 
   Macro macro_statement() {
-    Macro node{.name = tokens_.mention(tokens_.expect_name()), .parameters = parameters()};
+    Macro node;
+    node.name = tokens_.mention(tokens_.expect_name());
+    node.parameters = parameters();
     read_macro_body(node, "endmacro");
     return node;
   }

@@ -10,7 +10,11 @@ class Scope final : public Object {
  public:
   // The outermost scope, which has a value for every symbol.
   explicit Scope(std::vector<Value> globals) : values_(std::move(globals)) {}
-  explicit Scope(Scope& parent) : parent_(std::static_pointer_cast<Scope>(parent.shared_from_this())) {}
+  explicit Scope(std::shared_ptr<Scope> parent) : parent_(std::move(parent)) {}
+
+  std::shared_ptr<Scope> make_child() {
+    return make_object<Scope>(std::static_pointer_cast<Scope>(shared_from_this()));
+  }
 
   [[nodiscard]] std::string_view type_name() const override { return "scope"; }
 

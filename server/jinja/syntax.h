@@ -73,8 +73,8 @@ struct If {
     Expression condition;
     Block body;
   };
-  std::vector<Branch> branches{};
-  Block otherwise{};
+  std::vector<Branch> branches;
+  Block otherwise;
 };
 
 struct For {
@@ -82,20 +82,20 @@ struct For {
   Expression iterable{};
   std::optional<Expression> condition{};
   bool recursive = false;
-  Block body{};
-  Block otherwise{};
+  Block body;
+  Block otherwise;
 };
 
 // `set` and `filter` blocks: the body's output goes through `value`, to the target or else the output.
 struct Capture {
   std::optional<Expression> target{};
   Expression value{};
-  Block body{};
+  Block body;
 };
 
 struct With {
   std::vector<Assign> bindings{};
-  Block body{};
+  Block body;
 };
 
 struct Macro {
@@ -105,7 +105,7 @@ struct Macro {
   };
   Symbol name = kCaller;
   std::vector<Parameter> parameters{};
-  Block body{};
+  Block body;
   // A macro takes these three only if its body mentions them.
   bool takes_caller = false;
   bool takes_varargs = false;
@@ -114,7 +114,7 @@ struct Macro {
 
 struct CallBlock {
   Expression call{};
-  Macro caller{};
+  Macro caller;
 };
 
 enum class Flow : uint8_t { proceed, break_loop, continue_loop };
