@@ -16,6 +16,6 @@ def test_newer_instructions_are_reachable_only_through_their_kernel_table(name):
         ["nm", "--demangle", "--defined-only", OBJECTS / f"{name}.cpp.o"], text=True
     )
     symbols = [line.split(maxsplit=2)[1:] for line in listing.splitlines()]
-    # The linker may pick a weak copy of an inline function for every caller, and start-up code runs on any CPU.
+    # The linker may give any caller a weak copy of an inline function, and start-up code runs on any CPU.
     assert [symbol for kind, symbol in symbols if kind in "TW" or symbol.startswith("_GLOBAL__sub_I")] == []
     assert f"sluice::kernels::k{name.capitalize()}Kernels" in [symbol for _, symbol in symbols]
