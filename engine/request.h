@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "engine/grammar/constraint.h"
 #include "engine/token.h"
 
 namespace sluice {
@@ -45,6 +46,8 @@ struct Request {
   std::vector<std::string> stop{};  // the text ends just before the first of these; empty ones never match
   std::optional<int> logprobs{};    // if set, each token comes with this many alternatives (0 or more)
   bool print_control_tokens = false;
+  std::vector<Token> preserved_tokens{};  // control tokens that count as text, to print and to a grammar
+  Constraint constraint{};
 
   bool cache_prompt = true;    // false computes the whole prompt, whatever the cache holds
   std::string cache_domain{};  // requests share cached prefixes only within a domain, such as an API key
