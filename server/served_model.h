@@ -25,6 +25,9 @@ struct ServingOptions {
   std::string template_variables;  // a JSON object, or empty
   bool prefill_assistant = true;
 
+  bool embeddings = false;         // also from a model that was made to generate
+  std::optional<Pooling> pooling;  // overrides the model's own
+
   Request request;            // what a request starts from
   SamplingDefaults sampling;  // overrides the checkpoint's, which override `request`'s
 };
@@ -52,6 +55,10 @@ class ServedModel {
   const Tokenizer& tokenizer() const { return tokenizer_; }
   Engine& engine() { return engine_; }
   int context_tokens() const { return engine_.context_tokens(); }
+
+  bool generates() const { return weights_.checkpoint->config().generates; }
+  // Whether it gives vectors, or under pooling `rank` scores.
+  bool embeds() const { return options_.embeddings || weights_.checkpoint->config().pooling; }
 
   // A request without a prompt, holding the defaults of the flags and of the checkpoint.
   const Request& default_request() const { return default_request_; }

@@ -23,6 +23,7 @@ class Tokenizer;
 struct ChatTemplateSources {
   std::string standard;
   std::string tool_use;  // a few models have another, for requests with tools
+  std::string rerank{};  // not Jinja: a prompt with "{query}" and "{document}" in it
 };
 
 // What the model's makers recommend, where they say.

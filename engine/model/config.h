@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,9 @@ struct RopeConfig {
   // Pair i is elements (2i, 2i + 1), as in GGUF's `llama`; otherwise (i, i + frequencies.size()).
   bool adjacent_pairs = false;
 };
+
+// How the states of a text's tokens become one vector, or with `rank` a score. The values are GGUF's.
+enum class Pooling : uint8_t { none, mean, cls, last, rank };
 
 struct ModelConfig {
   std::string architecture;  // as GGUF names it: "llama", "qwen2", "qwen3"
@@ -27,6 +31,14 @@ struct ModelConfig {
   float norm_epsilon = 0;
   RopeConfig rope;
   std::vector<int> windows;  // by layer: how many positions a token sees, itself included; 0 for all
+
+  int segments = 0;                // how many kinds of segment an encoder tells apart
+  std::optional<Pooling> pooling;  // set if the model was made to embed or to rank
+  int truncated_length = 0;        // tokens at which its makers cut a text short; 0 if they do not say
+  bool generates = true;           // it has an output head
+
+  // Every token sees every other, and nothing is generated.
+  bool is_encoder() const { return architecture == "bert"; }
 };
 
 // What a tensor is for. Each kind of file maps its own names to these.
@@ -34,6 +46,11 @@ enum class Role : uint8_t {
   embedding,
   output_norm,
   output,  // absent when tied to the embedding
+  position_embedding,
+  segment_embedding,
+  embedding_norm,
+  pooler,  // before the classifier, if there is one
+  classifier,
   // One of each of the rest per layer.
   attention_norm,
   query,
@@ -46,6 +63,8 @@ enum class Role : uint8_t {
   mlp_gate,
   mlp_up,
   mlp_down,
+  attention_output_norm,  // these two follow their blocks, in an encoder
+  mlp_output_norm,
 };
 
 enum class Part : uint8_t { weight, bias };

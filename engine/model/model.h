@@ -14,6 +14,8 @@
 
 namespace sluice {
 
+class Backbone;
+
 // Consecutive tokens of one sequence, all of whose earlier tokens are in the cache.
 struct TokenRun {
   std::span<const Token> tokens;
@@ -30,6 +32,8 @@ class Model {
   virtual size_t page_bytes() const = 0;
   // How much of its weights a pass reads.
   virtual size_t streamed_bytes() const { return 0; }
+  // Its layers, for those who want states and not logits.
+  virtual const Backbone* backbone() const { return nullptr; }
 
   // Makes pages 0 to count - 1 exist. One takes memory only once it is written. Call once, first.
   virtual void reserve_pages(int count) = 0;

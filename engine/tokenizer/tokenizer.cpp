@@ -127,6 +127,8 @@ TokenizerKind Tokenizer::kind() const { return parts_->kind; }
 int Tokenizer::size() const { return static_cast<int>(parts_->pieces.size()); }
 std::optional<Token> Tokenizer::bos() const { return parts_->bos; }
 std::optional<Token> Tokenizer::eos() const { return parts_->eos; }
+std::optional<Token> Tokenizer::opening() const { return parts_->add_bos ? bos() : std::nullopt; }
+std::optional<Token> Tokenizer::closing() const { return parts_->add_eos ? eos() : std::nullopt; }
 const std::map<std::string, std::string>& Tokenizer::special_spellings() const { return parts_->spellings; }
 
 }  // namespace sluice

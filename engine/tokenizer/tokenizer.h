@@ -49,6 +49,9 @@ class Tokenizer {
   int size() const;
   std::optional<Token> bos() const;
   std::optional<Token> eos() const;
+  // What `add_special` puts before and after a text.
+  std::optional<Token> opening() const;
+  std::optional<Token> closing() const;
   // Spellings by the names that chat templates use: "bos_token", "eos_token", "unk_token", "pad_token", ...
   // A token that the model lacks has no entry.
   const std::map<std::string, std::string>& special_spellings() const;

@@ -13,10 +13,11 @@
 
 namespace sluice {
 
-// Both kinds cut text into words and merge neighbours within a word.
+// All kinds cut text into words. The first two then merge neighbours within a word.
 enum class TokenizerKind : uint8_t {
   byte_level_bpe,  // merging starts from bytes
   sentence_piece,  // merging starts from characters, and a space is spelled U+2581
+  word_piece,      // the longest token that fits is taken, and one inside a word is spelled "##..."
 };
 
 enum class TokenType : uint8_t {
@@ -62,6 +63,7 @@ struct Vocabulary {
   bool ignore_merges = false;        // a word that spells a token is that token, whatever merging would give
   bool fuse_unknown = true;          // one unknown token stands for a whole run of unknown characters
   bool strip_leading_space = false;  // decoding drops the space that encoding put before the text
+  int longest_word = 100;            // characters; WordPiece takes a longer word as unknown
 };
 
 }  // namespace sluice
