@@ -17,6 +17,7 @@
 namespace sluice {
 
 class Channel;
+class Doorbell;
 class Tokenizer;
 
 // A submitted request. Dropping it cancels the request. It may outlive the engine.
@@ -47,7 +48,8 @@ class Engine {
   ~Engine();
 
   // Throws InputError (ContextOverflow for too long a prompt) for a request that cannot run.
-  RequestHandle submit(Request request);
+  // `reader`, if given, rings at each event, so that one thread can wait for several requests.
+  RequestHandle submit(Request request, std::shared_ptr<Doorbell> reader = nullptr);
 
   EngineStatus status() const;
 

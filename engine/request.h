@@ -10,33 +10,17 @@
 #include <vector>
 
 #include "engine/grammar/constraint.h"
+#include "engine/sampling/parameters.h"
 #include "engine/token.h"
 
 namespace sluice {
 
-struct LogitBias {
-  Token token = 0;
-  float bias = 0;  // minus infinity bans the token
-};
-
-// In the order in which they apply. Any value is safe, save those that Engine::submit refuses.
-struct SamplingParameters {
-  std::vector<LogitBias> logit_bias{};
-  bool ignore_eos = false;  // bans every token that ends generation
-
-  int repeat_last_n = 64;    // how many of the last tokens, the prompt's too, are penalised; not negative
-  float repeat_penalty = 1;  // above 0
-  float frequency_penalty = 0;
-  float presence_penalty = 0;
-
-  int top_k = 40;            // 0 or less keeps all
-  float top_p = 0.95F;       // 1 or more keeps all
-  float min_p = 0.05F;       // 0 or less keeps all
-  int min_keep = 0;          // top_p and min_p leave at least this many
-  float temperature = 0.8F;  // 0 or less takes the likeliest
-
-  std::optional<uint64_t> seed{};  // random when absent
-  int choice = 0;                  // tells apart several answers to one prompt with one seed
+// Lets an answer outgrow the context: when that is full, tokens are forgotten and those after them
+// recomputed.
+struct ContextShift {
+  bool enabled = false;
+  int keep = 0;     // how many of the first tokens stay, besides BOS; negative for the whole prompt
+  int discard = 0;  // how many of the next go; 0 for half of the rest
 };
 
 struct Request {
@@ -45,7 +29,13 @@ struct Request {
   std::optional<int> max_tokens{};  // absent: until the context is full; below 1 counts as 1
   std::vector<std::string> stop{};  // the text ends just before the first of these; empty ones never match
   std::optional<int> logprobs{};    // if set, each token comes with this many alternatives (0 or more)
+  bool logprobs_after_sampling = false;  // take them from what the samplers leave, not from the raw logits
+  bool score_prompt = false;             // the prompt's tokens come with `logprobs` too; it is all computed
   bool print_control_tokens = false;
+  bool report_progress = false;  // a Delta follows each step on the prompt
+  int least_indent = 0;          // the text ends at a later line that starts with fewer spaces and tabs
+  double line_seconds = 0;  // if above 0, it ends at the first line break this long after the first token
+  ContextShift shift{};
   std::vector<Token> preserved_tokens{};  // control tokens that count as text, to print and to a grammar
   Constraint constraint{};
 
@@ -57,12 +47,13 @@ struct Request {
 struct TokenLogprob {
   Token token = 0;
   std::string bytes{};  // as the token prints; may be empty, or part of a character
-  float logprob = 0;    // from the raw logits; the lowest float stands for log 0
+  float logprob = 0;    // the lowest float stands for log 0
 };
 
 struct Logprobs {
   TokenLogprob chosen{};
   std::vector<TokenLogprob> top{};  // likeliest first
+  bool after_sampling = false;
 };
 
 // Counts are of tokens.
@@ -81,15 +72,21 @@ struct Delta {
   std::vector<Token> tokens{};
   std::vector<Logprobs> logprobs{};  // one for each of `tokens`, if asked for
   Usage usage{};                     // so far
+
+  // A Delta about the prompt has `prompt_reached`, and no text or tokens. They all come first.
+  std::optional<int> prompt_reached{};      // how many of its tokens are done, cached ones too
+  std::vector<Logprobs> prompt_logprobs{};  // of its next tokens, if it is scored; its first has none
 };
 
-enum class FinishReason : uint8_t { end_of_generation, stop_string, max_tokens, context_full };
+// `line_limit` is Request::least_indent or Request::line_seconds.
+enum class FinishReason : uint8_t { end_of_generation, stop_string, max_tokens, context_full, line_limit };
 
 struct Finished {
   FinishReason reason = FinishReason::end_of_generation;
   std::string stop_string{};  // the one that matched
   Usage usage{};
   int slot = 0;
+  int forgotten = 0;  // tokens that context shifts dropped
 };
 
 // The model failed, or the request was cancelled, or the engine shut down.

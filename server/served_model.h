@@ -27,6 +27,7 @@ struct ServingOptions {
 
   bool embeddings = false;         // also from a model that was made to generate
   std::optional<Pooling> pooling;  // overrides the model's own
+  bool infill_suffix_first = false;
 
   Request request;            // what a request starts from
   SamplingDefaults sampling;  // overrides the checkpoint's, which override `request`'s

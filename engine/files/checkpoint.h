@@ -11,8 +11,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "engine/model/config.h"
+#include "engine/sampling/parameters.h"
 #include "kernels/format.h"
 
 namespace sluice {
@@ -34,6 +36,13 @@ struct SamplingDefaults {
   std::optional<float> min_p;
   std::optional<float> repeat_penalty;
   std::optional<int> repeat_last_n;
+  std::optional<float> xtc_probability{};
+  std::optional<float> xtc_threshold{};
+  std::optional<int> mirostat{};
+  std::optional<float> mirostat_tau{};
+  std::optional<float> mirostat_eta{};
+  std::optional<SamplerOrder> order{};
+  std::vector<Token> suppressed{};  // never to be sampled
 };
 
 struct CheckpointDescription {

@@ -52,6 +52,8 @@ class Tokenizer {
   // What `add_special` puts before and after a text.
   std::optional<Token> opening() const;
   std::optional<Token> closing() const;
+  // Those that the file declares, and others by their well-known spellings.
+  const InfillTokens& infill_tokens() const;
   // Spellings by the names that chat templates use: "bos_token", "eos_token", "unk_token", "pad_token", ...
   // A token that the model lacks has no entry.
   const std::map<std::string, std::string>& special_spellings() const;

@@ -44,6 +44,18 @@ struct Merge {
   std::string right;
 };
 
+// What a code model needs to fill in the middle of a file. It can if it has the first three.
+struct InfillTokens {
+  std::optional<Token> prefix{};
+  std::optional<Token> suffix{};
+  std::optional<Token> middle{};
+  std::optional<Token> padding{};
+  std::optional<Token> repository{};  // precedes a project's name
+  std::optional<Token> file{};        // precedes a file's name
+
+  bool complete() const { return prefix && suffix && middle; }
+};
+
 struct Vocabulary {
   TokenizerKind kind = TokenizerKind::byte_level_bpe;
   std::vector<TokenEntry> tokens{};  // by id
@@ -57,6 +69,7 @@ struct Vocabulary {
   bool add_eos = false;
   std::vector<Token> end_tokens{};  // those that end generation, besides EOS and the well-known spellings
   std::map<std::string, Token> roles{};  // other tokens that templates name: "pad_token", "sep_token"
+  InfillTokens infill{};                 // as far as the file declares them
 
   std::vector<NormalizerStep> normalizer{};
   std::vector<PreTokenizerStep> pre_tokenizer{};

@@ -10,6 +10,7 @@ namespace sluice {
 struct ApiOptions {
   float heartbeat_seconds = 2;  // 0 or less for none
   bool slots_route = true;
+  bool props_route = false;  // POST /props
 };
 
 struct Call {
