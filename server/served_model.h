@@ -29,6 +29,7 @@ struct ServingOptions {
   std::optional<Pooling> pooling;  // overrides the model's own
   bool infill_suffix_first = false;
 
+  std::string json_schema;    // holds the replies to requests that give no schema or grammar; or empty
   Request request;            // what a request starts from
   SamplingDefaults sampling;  // overrides the checkpoint's, which override `request`'s
 };

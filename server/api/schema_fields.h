@@ -1,0 +1,29 @@
+// The fields that hold a reply to a JSON Schema, in every dialect. A schema is passed on as JSON text.
+//
+// `strict` is not read: a reply always validates, so a keyword that cannot be enforced is always refused.
+// All of these throw HttpError 400.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "server/api/field.h"
+
+namespace sluice {
+
+inline constexpr std::string_view kAnyObjectSchema = R"({"type":"object"})";
+
+// A field that is itself a schema: an object or a boolean. Nothing if it is absent.
+std::optional<std::string> read_schema(const Field& schema);
+
+// An object whose `type` is text, json_object or json_schema, and whose schema is `json_schema.schema` or
+// `schema`: a chat's `response_format`, a response's `text.format`, a message's `output_config.format`.
+// Nothing if it is absent or asks for text.
+std::optional<std::string> read_response_format(const Field& format);
+
+// From a body's `response_format` or `json_schema`. If a request gives neither a schema nor a grammar,
+// ServingOptions::json_schema applies.
+std::optional<std::string> read_output_schema(const Field& body);
+
+}  // namespace sluice
