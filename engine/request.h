@@ -23,6 +23,14 @@ struct ContextShift {
   int discard = 0;  // how many of the next go; 0 for half of the rest
 };
 
+// Ends a reply's thinking by force. Texts are as the tokens print.
+struct ThinkingBudget {
+  int tokens = 0;         // between the markers
+  std::string opening{};  // counts only at the start of the reply; empty if the prompt has opened it
+  std::string closing{};
+  std::vector<Token> closing_tokens{};  // what is forced
+};
+
 struct Request {
   std::vector<Token> prompt{};
   SamplingParameters sampling{};
@@ -38,6 +46,7 @@ struct Request {
   ContextShift shift{};
   std::vector<Token> preserved_tokens{};  // control tokens that count as text, to print and to a grammar
   Constraint constraint{};
+  std::optional<ThinkingBudget> thinking_budget{};
 
   bool cache_prompt = true;    // false computes the whole prompt, whatever the cache holds
   std::string cache_domain{};  // requests share cached prefixes only within a domain, such as an API key

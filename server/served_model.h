@@ -24,6 +24,9 @@ struct ServingOptions {
   std::string chat_template;       // Jinja; empty for the model's own
   std::string template_variables;  // a JSON object, or empty
   bool prefill_assistant = true;
+  std::string system_prompt;       // for the chats that begin with none
+  bool separate_reasoning = true;  // false leaves thoughts in the content
+  int thinking_budget = -1;        // in tokens; negative for no limit
 
   bool embeddings = false;         // also from a model that was made to generate
   std::optional<Pooling> pooling;  // overrides the model's own
@@ -67,6 +70,8 @@ class ServedModel {
 
   // Null if the model's own template is broken. Raw completions work all the same.
   const ChatTemplate* chat_template() const { return chat_template_ ? &*chat_template_ : nullptr; }
+  // Throws InputError, saying why, if it is broken.
+  const ChatTemplate& require_chat_template() const;
   // Throws InputError, also for a broken template.
   PromptText render(const Conversation& conversation) const;
 

@@ -55,6 +55,7 @@ struct ChatReply {
   ChatFinish finish = ChatFinish::end_of_turn;
   std::string stop_string{};  // the one that matched
   Usage usage{};
+  Usage total_usage{};  // of all the choices
 };
 
 struct ChatDelta {
@@ -73,6 +74,7 @@ class ChatWriter {
   virtual std::string whole(std::span<const ChatReply> replies) = 0;
 
   virtual std::string opening(int prompt_tokens) = 0;
+  virtual std::string progress(int /*choice*/, const Delta& /*delta*/) { return ""; }  // if asked for
   virtual std::string delta(const ChatDelta& delta) = 0;
   virtual std::string heartbeat() = 0;
   virtual std::string closing(std::span<const ChatReply> replies) = 0;

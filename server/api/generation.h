@@ -31,6 +31,9 @@ class ReplyWriter {
  public:
   virtual ~ReplyWriter() = default;
 
+  // Sees each delta of a choice first, streamed or not. A stop string that it returns ends the choice there.
+  virtual std::optional<std::string> inspect(int /*index*/, const Delta& /*delta*/) { return std::nullopt; }
+
   virtual std::string whole(const Replies& replies) = 0;
 
   virtual std::string opening() { return ""; }

@@ -37,6 +37,8 @@ struct ChatCapabilities {
   [[nodiscard]] std::map<std::string, bool> by_name() const;
 };
 
+struct TemplateTraits;
+
 class ChatTemplate {
  public:
   // Throws InputError, naming the line, if a template is not valid Jinja.
@@ -47,6 +49,8 @@ class ChatTemplate {
 
   [[nodiscard]] const std::string& source() const;
   [[nodiscard]] const ChatCapabilities& capabilities() const;
+  // Of the template that would render this conversation. They last as long as any copy of this.
+  [[nodiscard]] const TemplateTraits& traits_for(const Conversation& conversation) const;
 
  private:
   struct State;
