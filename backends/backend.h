@@ -25,6 +25,8 @@ class Backend {
 
   // "CPU, avx2 kernels, 2 threads"
   virtual std::string description() const = 0;
+  // Back ends that give the same answer here compute the same bits, and lay out pages alike.
+  virtual std::string numerics() const = 0;
   virtual int largest_head_size() const = 0;
 
   // Copies the tensor. `format` is its own, or Q8_0 to quantise rows of a multiple of 32 weights.

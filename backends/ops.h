@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "backends/adapter_scale.h"
 #include "backends/pages.h"
 #include "backends/resources.h"
 
@@ -20,6 +21,7 @@ struct Row {
   int32_t token;
   int position;
   std::span<const PageId> pages;  // its sequence's, up to its own
+  std::span<const AdapterScale> adapters = {};
 };
 
 // Root-mean-square normalisation.
@@ -28,9 +30,17 @@ struct Norm {
   float epsilon;
 };
 
+// What one adapter adds to a product: scale * up * down * input. The matrices are not quantised.
+struct LowRank {
+  const Matrix* down = nullptr;  // [rank, inputs]; null if the adapter leaves this product alone
+  const Matrix* up = nullptr;    // [outputs, rank]
+  float scale = 0;               // is multiplied by the row's
+};
+
 struct Linear {
-  const Matrix* weights;         // [outputs, inputs]
-  const Buffer* bias = nullptr;  // [1, outputs]
+  const Matrix* weights;                    // [outputs, inputs]
+  const Buffer* bias = nullptr;             // [1, outputs]
+  std::span<const LowRank> low_ranks = {};  // by adapter, or empty
 };
 
 // output = the table's row for each token.

@@ -37,6 +37,11 @@ class KvCache {
   virtual ~KvCache() = default;
 
   virtual void copy_page(PageId from, PageId to) = 0;
+
+  // These two copy a page to and from host memory, in the device's layout. Only its first `tokens` are
+  // read, and the rest comes as zeros, since it may be left over from another sequence.
+  virtual void read_page(PageId page, int tokens, std::byte* to) const = 0;
+  virtual void write_page(PageId page, const std::byte* from) = 0;
 };
 
 }  // namespace sluice

@@ -1,10 +1,11 @@
 // Runs requests on a model, many at once, on a thread of its own that sleeps when there is no work.
 //
 // An answer depends only on the request and its seed: never on the load or on what is cached. Every
-// method may be called from any thread, and none waits for a step.
+// method may be called from any thread, and only run_errand() waits for a step.
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -18,6 +19,7 @@ namespace sluice {
 
 class Channel;
 class Doorbell;
+class Scheduler;
 class Tokenizer;
 
 // A submitted request. Dropping it cancels the request. It may outlive the engine.
@@ -52,6 +54,10 @@ class Engine {
   RequestHandle submit(Request request, std::shared_ptr<Doorbell> reader = nullptr);
 
   EngineStatus status() const;
+
+  // Calls `errand` on the engine's thread after each step until it returns true, and waits for that.
+  // Throws what the errand throws, or what `while_waiting` does, which is called every few moments.
+  void run_errand(const std::function<bool(Scheduler&)>& errand, const std::function<void()>& while_waiting);
 
   // The most tokens that one sequence can have, prompt and answer together.
   int context_tokens() const { return options_.context_tokens(); }

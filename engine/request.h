@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "backends/adapter_scale.h"
 #include "engine/grammar/constraint.h"
 #include "engine/sampling/parameters.h"
 #include "engine/token.h"
@@ -46,6 +47,7 @@ struct Request {
   ContextShift shift{};
   std::vector<Token> preserved_tokens{};  // control tokens that count as text, to print and to a grammar
   Constraint constraint{};
+  std::vector<AdapterScale> adapters{};
   std::optional<ThinkingBudget> thinking_budget{};
 
   bool cache_prompt = true;    // false computes the whole prompt, whatever the cache holds

@@ -45,6 +45,7 @@ class Runner {
   void fail_all(const std::string& message);
 
   EngineStatus status() const;
+  Scheduler& scheduler() { return scheduler_; }
 
  private:
   void heed_readers();

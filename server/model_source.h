@@ -4,7 +4,9 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <vector>
 
+#include "engine/files/adapter.h"
 #include "engine/files/checkpoint.h"
 #include "engine/model/model.h"
 #include "server/hub/hub.h"
@@ -13,15 +15,22 @@ namespace sluice {
 
 class Backend;
 
+struct AdapterSource {
+  std::filesystem::path path;
+  float scale = 1;  // unless a request says otherwise
+};
+
 struct ModelSource {
   std::filesystem::path path;
   HubRequest hub;                  // used in place of the path if it names a model
   std::optional<Format> quantize;  // applies only to a full-precision checkpoint
+  std::vector<AdapterSource> adapters{};
 };
 
 struct LoadedWeights {
   std::filesystem::path path;
   std::unique_ptr<Checkpoint> checkpoint;
+  std::vector<Adapter> adapters;
   std::unique_ptr<Model> model;
   Format format = Format::f32;  // of most weights, as they run
 };

@@ -71,6 +71,16 @@ void ServedModel::load_chat_template() {
   }
 }
 
+Request ServedModel::default_request() const {
+  const std::scoped_lock lock(defaults_mutex_);
+  return default_request_;
+}
+
+void ServedModel::set_default_adapters(std::vector<AdapterScale> adapters) {
+  const std::scoped_lock lock(defaults_mutex_);
+  default_request_.adapters = std::move(adapters);
+}
+
 PromptText ServedModel::render(const Conversation& conversation) const {
   if (!chat_template_) throw InputError("{}", template_fault_);
   return chat_template_->render(conversation);

@@ -3,6 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +16,8 @@
 #include "server/model_source.h"
 
 namespace sluice {
+
+class SlotStore;
 
 struct ServingOptions {
   std::vector<std::string> aliases;
@@ -32,7 +37,10 @@ struct ServingOptions {
   std::optional<Pooling> pooling;  // overrides the model's own
   bool infill_suffix_first = false;
 
-  std::string json_schema;    // holds the replies to requests that give no schema or grammar; or empty
+  std::string json_schema;  // holds the replies to requests that give no schema or grammar; or empty
+  bool adapters_start_off = false;
+  std::filesystem::path slot_folder;  // empty if slots may not be saved
+
   Request request;            // what a request starts from
   SamplingDefaults sampling;  // overrides the checkpoint's, which override `request`'s
 };
@@ -66,7 +74,11 @@ class ServedModel {
   bool embeds() const { return options_.embeddings || weights_.checkpoint->config().pooling; }
 
   // A request without a prompt, holding the defaults of the flags and of the checkpoint.
-  const Request& default_request() const { return default_request_; }
+  Request default_request() const;
+  void set_default_adapters(std::vector<AdapterScale> adapters);
+
+  // Null without a folder for slots.
+  SlotStore* slot_store() { return slot_store_.get(); }
 
   // Null if the model's own template is broken. Raw completions work all the same.
   const ChatTemplate* chat_template() const { return chat_template_ ? &*chat_template_ : nullptr; }
@@ -82,10 +94,12 @@ class ServedModel {
   std::vector<std::string> names_;
   LoadedWeights weights_;
   Tokenizer tokenizer_;
+  mutable std::mutex defaults_mutex_;
   Request default_request_;
   EngineOptions engine_options_;
   Engine engine_;
   int64_t loaded_at_;
+  std::shared_ptr<SlotStore> slot_store_;
   std::optional<ChatTemplate> chat_template_;
   std::string template_fault_;
 };

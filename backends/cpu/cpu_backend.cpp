@@ -16,6 +16,9 @@ namespace sluice {
 namespace cpu {
 namespace {
 
+// Raise it with any change to the bits that an op computes, or to the layout of a page.
+constexpr int kNumericsVersion = 1;
+
 const kernels::KernelSet& choose_kernels(std::string_view name) {
   std::vector<std::string_view> names;
   for (const kernels::KernelSet* kernels : kernels::supported_kernels()) {
@@ -34,6 +37,8 @@ class CpuBackend final : public Backend {
     return fmt::format("CPU, {} kernels, {} thread{}", kernels_.name, pool_.size(),
                        pool_.size() == 1 ? "" : "s");
   }
+
+  std::string numerics() const override { return fmt::format("CPU {} {}", kernels_.name, kNumericsVersion); }
 
   int largest_head_size() const override { return kernels::kMaxHeadSize; }
 

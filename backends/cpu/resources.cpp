@@ -1,5 +1,7 @@
 #include "backends/cpu/resources.h"
 
+#include <cstring>
+
 namespace sluice::cpu {
 namespace {
 
@@ -70,6 +72,24 @@ size_t CpuCache::page_bytes(const KvShape& shape) {
 
 void CpuCache::copy_page(PageId from, PageId to) {
   std::copy_n(head(from, 0, 0), page_stride_, head(to, 0, 0));
+}
+
+void CpuCache::read_page(PageId page, int tokens, std::byte* to) const {
+  std::memcpy(to, head(page, 0, 0), page_bytes(shape_));
+  if (tokens == kPageTokens) return;
+  const auto erase = [&](int half) { std::memset(to + half * sizeof(Half), 0, sizeof(Half)); };
+  for (int i = 0; i < shape_.layers * shape_.kv_heads; ++i, to += layout().size() * sizeof(Half)) {
+    for (int token = tokens; token < kPageTokens; ++token) {
+      for (int element = 0; element < shape_.head_size; ++element) {
+        erase(HeadLayout::key(token, element));
+        erase(layout().value(token, element));
+      }
+    }
+  }
+}
+
+void CpuCache::write_page(PageId page, const std::byte* from) {
+  std::memcpy(static_cast<void*>(head(page, 0, 0)), from, page_bytes(shape_));
 }
 
 Half* CpuCache::head(PageId page, int layer, int kv_head) const {

@@ -58,6 +58,8 @@ class CpuCache final : public KvCache {
   static size_t page_bytes(const KvShape& shape);
 
   void copy_page(PageId from, PageId to) override;
+  void read_page(PageId page, int tokens, std::byte* to) const override;
+  void write_page(PageId page, const std::byte* from) override;
 
   const KvShape& shape() const { return shape_; }
   HeadLayout layout() const { return {shape_.head_size}; }

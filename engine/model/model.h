@@ -9,12 +9,14 @@
 #include <optional>
 #include <span>
 
+#include "backends/adapter_scale.h"
 #include "backends/pages.h"
 #include "engine/token.h"
 
 namespace sluice {
 
 class Backbone;
+class KvCache;
 
 // Consecutive tokens of one sequence, all of whose earlier tokens are in the cache.
 struct TokenRun {
@@ -22,6 +24,7 @@ struct TokenRun {
   int position = 0;               // of tokens[0]
   std::span<const PageId> pages;  // page i holds positions from i * kPageTokens, this run's too
   int outputs = 0;                // how many of the last tokens need logits
+  std::span<const AdapterScale> adapters{};
 };
 
 class Model {
@@ -38,6 +41,8 @@ class Model {
   // Makes pages 0 to count - 1 exist. One takes memory only once it is written. Call once, first.
   virtual void reserve_pages(int count) = 0;
   virtual void copy_page(PageId from, PageId to) = 0;
+  // The pages, for saving and restoring them between passes. Null if it keeps none.
+  virtual KvCache* cache() { return nullptr; }
 
   // Caches the runs' keys and values, and returns logits [outputs of all runs, vocabulary], which
   // the caller may overwrite and which last until the next call. `abandon`, if set, is asked every

@@ -17,7 +17,10 @@ struct Call {
   const HttpRequest& http;
   ServedModel& model;
   const ApiOptions& options;
-  int key_number = 0;  // see Guard::authenticate
+  int key_number = 0;      // see Guard::authenticate
+  std::string key_name{};  // see Guard::key_name
+
+  std::string cache_domain() const { return std::to_string(key_number); }
 
   // Reads the body from the socket: call it once.
   Field body() const { return Field::parse(http.read_body()); }

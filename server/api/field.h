@@ -21,6 +21,8 @@ class Field {
  public:
   // The whole body. Throws InputError unless it is a JSON object.
   static Field parse(std::string_view body);
+  // The same, for a body that may be any JSON value.
+  static Field parse_any(std::string_view body);
 
   explicit operator bool() const { return value_ != nullptr; }
   bool is_boolean() const;

@@ -14,7 +14,9 @@ using Json = nlohmann::ordered_json;
 
 inline constexpr size_t kMaxJsonDepth = 64;
 
-// Takes time linear in the text. Throws InputError unless it is an object, nested within the limit.
+// Takes time linear in the text. Throws InputError unless it is JSON, nested within the limit.
+Json parse_value(std::string_view text);
+// The same, for an object.
 Json parse_object(std::string_view text);
 
 // Bytes that are not UTF-8 become U+FFFD.

@@ -34,6 +34,8 @@ class Guard {
 
   // The number of the request's key, counted from 1; 0 on a server without keys. Throws HttpError.
   int authenticate(const HttpRequest& request) const;
+  // Stands for that key on disk, whatever its number after a restart. Empty for 0.
+  std::string key_name(int number) const;
 
  private:
   using Digest = std::array<unsigned char, 32>;

@@ -10,6 +10,7 @@ HttpResponse completion(const Call& call);
 
 HttpResponse props(const Call& call);
 HttpResponse slots(const Call& call);
+HttpResponse slot_action(const Call& call);
 
 // A request's effective parameters, without any of its text.
 Json settings_json(const Request& request);
