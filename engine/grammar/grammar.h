@@ -11,6 +11,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/token.h"
@@ -39,20 +40,22 @@ struct Member {
   Occurs occurs = Occurs::once;
 };
 
+namespace grammar {
 struct Rules;
+}
 
 // Immutable, so any number of requests and threads may share one.
 class Grammar {
  public:
-  explicit Grammar(std::shared_ptr<const Rules> rules) : rules_(std::move(rules)) {}
+  explicit Grammar(std::shared_ptr<const grammar::Rules> rules) : rules_(std::move(rules)) {}
 
   // Whether the whole text is in the language. Text never matches a token symbol.
   bool matches(std::string_view text) const;
 
-  const Rules& rules() const { return *rules_; }
+  const grammar::Rules& rules() const { return *rules_; }
 
  private:
-  std::shared_ptr<const Rules> rules_;
+  std::shared_ptr<const grammar::Rules> rules_;
 };
 
 // Any method throws InputError once the grammar is too large or too complex.
@@ -107,7 +110,7 @@ class GrammarBuilder {
   std::shared_ptr<const Grammar> compile(Symbol root) const;
 
  private:
-  std::unique_ptr<Rules> rules_;
+  std::unique_ptr<grammar::Rules> rules_;
 };
 
 }  // namespace sluice
