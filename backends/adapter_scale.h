@@ -3,6 +3,8 @@
 
 namespace sluice {
 
+inline constexpr float kLargestAdapterScale = 1000;  // either way from zero
+
 // A list of these is in order of adapter, names none twice, and has no scale of zero.
 struct AdapterScale {
   int adapter = 0;  // they are numbered as they were loaded

@@ -40,7 +40,7 @@ struct LowRank {
 struct Linear {
   const Matrix* weights;                    // [outputs, inputs]
   const Buffer* bias = nullptr;             // [1, outputs]
-  std::span<const LowRank> low_ranks = {};  // by adapter, or empty
+  std::span<const LowRank> low_ranks = {};  // by adapter; may end early
 };
 
 // output = the table's row for each token.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/api/field.h"
+#include "server/http/error.h"
 #include "server/http/message.h"
 #include "server/served_model.h"
 
@@ -21,6 +22,11 @@ struct Call {
   std::string key_name{};  // see Guard::key_name
 
   std::string cache_domain() const { return std::to_string(key_number); }
+
+  // Throws if the client has hung up. The status is nginx's, and only the log sees it.
+  void require_client() const {
+    if (http.is_abandoned()) throw HttpError(499, "the client closed the connection");
+  }
 
   // Reads the body from the socket: call it once.
   Field body() const { return Field::parse(http.read_body()); }
