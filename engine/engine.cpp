@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/channel.h"
+#include "engine/grammar/matcher.h"
 #include "engine/runner.h"
 
 namespace sluice {

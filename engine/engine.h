@@ -20,6 +20,7 @@ namespace sluice {
 class Channel;
 class Doorbell;
 class Scheduler;
+class MatcherFactory;
 class Tokenizer;
 
 // A submitted request. Dropping it cancels the request. It may outlive the engine.
@@ -71,6 +72,7 @@ class Engine {
   const Tokenizer* tokenizer_;
   int vocabulary_size_;
   EngineOptions options_;
+  std::unique_ptr<MatcherFactory> matchers_;
   std::unique_ptr<Loop> loop_;
 };
 

@@ -43,6 +43,7 @@ struct ServingOptions {
 
   Request request;            // what a request starts from
   SamplingDefaults sampling;  // overrides the checkpoint's, which override `request`'s
+  std::string grammar;        // GBNF for `request`; empty for none
 };
 
 // llama-server spells "no seed" as -1, and shows it as this.
