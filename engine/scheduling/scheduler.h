@@ -27,6 +27,7 @@ struct Sequence {
   SequenceId id = 0;
   std::vector<Token> tokens{};  // the prompt, and then the answer so far
   bool use_cache = true;
+  bool scored = false;  // every token needs logits, once
   std::optional<int> wanted_slot{};
 
   bool suspended = false;
@@ -50,7 +51,8 @@ struct Plan {
   std::vector<SequenceId> sequences;  // of each run
   StepLoad load;
   int prompt_rows = 0;
-  bool brief = false;  // meant to take no more than EngineOptions::step_seconds
+  int scored_rows = 0;  // of those
+  bool brief = false;   // meant to take no more than EngineOptions::step_seconds
 };
 
 class Scheduler {
@@ -65,7 +67,7 @@ class Scheduler {
 
   // Has no runs only if nothing can run. Any other plan must be committed or abandoned.
   Plan plan();
-  // Each sequence whose run had an output must then be appended to or removed.
+  // Each sequence whose run reached its last token must then be appended to or removed.
   void commit(const Plan& plan, double seconds);
   void abandon(const Plan& plan);
   void append(SequenceId id, Token token);

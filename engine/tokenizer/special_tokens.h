@@ -15,7 +15,11 @@ bool is_marker(const TokenEntry& entry);
 // Ascending. The vocabulary's ids must be in range, here and below.
 std::vector<Token> find_end_tokens(const Vocabulary& vocabulary);
 
-// Gives the control type to tokens that act as such: BOS, EOS, added end tokens and added "<|...|>".
+// Completes `vocabulary.infill`. If the model can infill, its padding and its marks for files end generation.
+void find_infill_tokens(Vocabulary& vocabulary);
+
+// Gives the control type to tokens that act as such: BOS, EOS, added end or infill tokens, and added
+// "<|...|>".
 void promote_control_tokens(Vocabulary& vocabulary);
 
 }  // namespace sluice

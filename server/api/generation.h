@@ -5,6 +5,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,7 +57,8 @@ struct Order {
   std::string prompt_field;               // blamed if the prompt is too long
   bool stream = false;
   std::string stream_type = "text/event-stream";
-  bool prompt_only = false;  // compute the prompt, and answer with no tokens
+  std::optional<float> heartbeat_seconds;  // in place of the server's
+  bool prompt_only = false;                // compute the prompt, and answer with no tokens
   std::unique_ptr<ReplyWriter> writer;
 };
 

@@ -11,8 +11,11 @@
 namespace sluice {
 
 Json timings_json(const Usage& usage);
+// Of a delta that has `prompt_reached`.
+Json progress_json(const Delta& delta);
 
 // [{id, token, bytes, logprob, top_logprobs: [{id, token, bytes, logprob}]}]
+// After sampling they are probabilities, named `prob` and `top_probs`.
 Json logprobs_json(std::span<const Logprobs> logprobs);
 
 // A token's bytes as an array of numbers, which can hold part of a character as a string cannot.

@@ -41,6 +41,8 @@ struct Options {
 
 // Every flag, bound to `options`.
 FlagTable flag_table(Options& options);
+FlagGroup sampler_flags(ServingOptions& serving);
+FlagGroup context_flags(ServingOptions& serving);
 
 // `arguments` follow the program's name. Throws InputError.
 Options parse_options(std::span<const std::string_view> arguments, const Environment& environment);

@@ -49,6 +49,9 @@ class Envelope {
   bool timings_per_token_ = false;
 };
 
+// "stop" or "length".
+std::string_view finish_reason(FinishReason reason);
+
 // Reads what both routes add to read_order: `n`, and a length of 0.
 Order read_openai_order(const Field& body, const ServedModel& model);
 
