@@ -24,11 +24,6 @@ struct ToolChoice {
   std::string name{};  // with `required`: one call, to this tool
 };
 
-struct OutputSchema {
-  std::string text{};   // a JSON Schema; {"type": "object"} asks for any object
-  bool strict = false;  // refuse a keyword that cannot be enforced
-};
-
 // What is absent is left to the server's flags, and then to the template.
 struct Chat {
   // Its template variables are the request's alone, and win over `thinking` and `reasoning_effort`.
@@ -36,7 +31,7 @@ struct Chat {
   Conversation conversation{};
   ToolChoice tool_choice{};
   std::optional<bool> parallel_tool_calls{};
-  std::optional<OutputSchema> output_schema{};  // holds the content, and leaves thinking and calls free
+  std::optional<std::string> output_schema{};  // JSON text; holds the content, and not thinking or calls
 
   std::optional<bool> thinking{};
   std::string reasoning_effort{};            // "low", "high", ...; "none" turns thinking off
