@@ -1,7 +1,7 @@
 // The fields that hold a reply to a JSON Schema, in every dialect. A schema is passed on as JSON text.
 //
 // `strict` is not read: a reply always validates, so a keyword that cannot be enforced is always refused.
-// All of these throw HttpError 400.
+// All of these throw HttpError 400 or InputError.
 #pragma once
 
 #include <optional>
@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "server/api/field.h"
+#include "server/served_model.h"
 
 namespace sluice {
 
@@ -22,8 +23,11 @@ std::optional<std::string> read_schema(const Field& schema);
 // Nothing if it is absent or asks for text.
 std::optional<std::string> read_response_format(const Field& format);
 
-// From a body's `response_format` or `json_schema`. If a request gives neither a schema nor a grammar,
-// ServingOptions::json_schema applies.
+// From a body's `response_format` or `json_schema`. A `grammar` beside either is refused.
 std::optional<std::string> read_output_schema(const Field& body);
+
+// Holds a raw completion to the schema. If it has neither that nor a grammar, the server's schema applies.
+// A chat's goes in Chat::output_schema.
+void hold_to_schema(const std::optional<std::string>& schema, const ServedModel& model, Request& request);
 
 }  // namespace sluice
