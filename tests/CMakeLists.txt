@@ -25,3 +25,8 @@ sluice_unit_tests(server server)
 add_executable(render_template templates/render.cpp)
 target_compile_options(render_template PRIVATE -O0)
 target_link_libraries(render_template PRIVATE sluice_server)
+
+# The same for the tests in schemas/.
+add_executable(match_schema schemas/match.cpp)
+target_compile_options(match_schema PRIVATE -O0)
+target_link_libraries(match_schema PRIVATE sluice_engine)

@@ -2,17 +2,13 @@
 // a tool's. Include <nlohmann/json.hpp> to build a value; field.h reads one without it.
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
+#include "engine/ordered_json.h"
 #include "server/http/message.h"
 
 namespace sluice {
-
-using Json = nlohmann::ordered_json;
-
-inline constexpr size_t kMaxJsonDepth = 64;
 
 // Takes time linear in the text. Throws InputError unless it is JSON, nested within the limit.
 Json parse_value(std::string_view text);

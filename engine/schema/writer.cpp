@@ -1,0 +1,211 @@
+#include "engine/schema/writer.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace sluice::schema {
+namespace {
+
+constexpr uint32_t kDeepestIndent = 32;
+
+uint32_t less(uint32_t count, size_t taken) {
+  return count == kUnbounded ? count : count - std::min<size_t>(count, taken);
+}
+
+}  // namespace
+
+Symbol whitespace(GrammarBuilder& builder) {
+  const Symbol indent = builder.repeat(builder.characters({{' ', ' '}, {'\t', '\t'}}), 0, kDeepestIndent);
+  return builder.choice(
+      {builder.literal(""), builder.literal(" "), builder.sequence({builder.literal("\n"), indent})});
+}
+
+Writer::Writer(Algebra& algebra, const Document& document, SchemaOptions options)
+    : algebra_(algebra),
+      builder_(algebra.builder()),
+      document_(document),
+      options_(options),
+      space_(whitespace(builder_)),
+      comma_(builder_.sequence({builder_.literal(","), space_})) {}
+
+Symbol Writer::value(SchemaId schema) {
+  const auto [found, is_new] = symbols_.try_emplace(schema);
+  std::optional<Symbol>& known = found->second;
+  if (!is_new) {
+    has_recursed_ |= !known && schema != kAnyValue;
+    if (!known) known = builder_.declare();
+    return *known;
+  }
+  Symbol symbol;
+  const bool written = algebra_.enforce({}, [&] {
+    const Descent descent(depth_);
+    symbol = value(algebra_.normalise(schema));
+  });
+  if (!written && schema != kAnyValue) symbol = value(kAnyValue);
+  if (known) builder_.define(*known, symbol);
+  return known ? *known : known.emplace(symbol);
+}
+
+Symbol Writer::value(const Values& values) {
+  const bool python = options_.literals == Literals::python;
+  std::vector<Symbol> options = {algebra_.numbers.writable(values.numbers), quoted(values.strings)};
+  if ((values.literals & kNull) != 0) options.push_back(builder_.literal(python ? "None" : "null"));
+  if ((values.literals & kTrue) != 0) options.push_back(builder_.literal(python ? "True" : "true"));
+  if ((values.literals & kFalse) != 0) options.push_back(builder_.literal(python ? "False" : "false"));
+  for (const ArrayShape& shape : values.arrays) options.push_back(array(shape));
+  for (const ObjectShape& shape : values.objects) options.push_back(object(shape));
+  return builder_.choice(options);
+}
+
+Symbol Writer::quoted(Symbol content) {
+  const Symbol quote = builder_.literal("\"");
+  return builder_.sequence({quote, content, quote});
+}
+
+// A list is one item or more.
+Symbol Writer::enclosed(char opening, Symbol list, bool may_be_empty, char closing) {
+  const Symbol inside = builder_.sequence({list, space_});
+  return builder_.sequence({builder_.literal({&opening, 1}), space_,
+                            may_be_empty ? builder_.optional(inside) : inside,
+                            builder_.literal({&closing, 1})});
+}
+
+Symbol Writer::list_of(Symbol item, Count count) {
+  if (count.max == 0) return builder_.nothing();
+  const Symbol more = builder_.sequence({comma_, item});
+  return builder_.sequence({item, builder_.repeat(more, less(count.min, 1), less(count.max, 1))});
+}
+
+Symbol Writer::array(const ArrayShape& shape) {
+  algebra_.spend(1 + shape.prefix.size());
+  if (shape.size.min > shape.size.max) return builder_.nothing();
+  std::optional<Symbol> items;
+  if (!shape.unique_origin.empty() && shape.size.max > 1) {
+    algebra_.enforce(shape.unique_origin, [&] { items = distinct_items(shape); });
+  }
+  if (!items && !shape.contains.empty()) {
+    algebra_.enforce(shape.contains_origin, [&] { items = items_containing(shape); });
+  }
+  return enclosed('[', items ? *items : items_in_order(shape), shape.size.min == 0 && shape.contains.empty(),
+                  ']');
+}
+
+Symbol Writer::items_in_order(const ArrayShape& shape) {
+  const size_t fixed = std::min<size_t>(shape.prefix.size(), shape.size.max);
+  const Count rest = {less(shape.size.min, fixed), less(shape.size.max, fixed)};
+  Symbol items = rest.max == 0 ? builder_.nothing() : list_of(value(shape.rest), rest);
+  for (size_t i = fixed; i-- > 0;) {
+    const Symbol more = builder_.sequence({comma_, items});
+    items =
+        builder_.sequence({value(shape.prefix[i]), i + 1 < shape.size.min ? more : builder_.optional(more)});
+  }
+  return items;
+}
+
+// The items must come from the document's constants, each of which is then a member that occurs at most once.
+Symbol Writer::distinct_items(const ArrayShape& shape) {
+  const Values& allowed = algebra_.normalise(shape.rest);
+  if (!shape.prefix.empty() || !shape.contains.empty() || !allowed.arrays.empty() ||
+      !allowed.objects.empty()) {
+    throw InputError("its items are not all from one `enum` of scalars");
+  }
+  const Symbol item = value(allowed);
+  std::vector<Symbol> choices;
+  for (const uint8_t literal : {kNull, kTrue, kFalse}) {
+    if ((allowed.literals & literal) != 0) choices.push_back(value(Values{.literals = literal}));
+  }
+  algebra_.spend(4 * document_.constants.size());
+  for (const std::string& constant : document_.constants) {
+    if (builder_.matches(item, constant)) choices.push_back(builder_.literal(constant));
+  }
+  if (!builder_.is_nothing(builder_.difference(item, builder_.choice(choices)))) {
+    throw InputError("its items are not all from one `enum` of strings or integers");
+  }
+  std::vector<Member> members;
+  members.reserve(choices.size());
+  for (const Symbol choice : choices) members.push_back({choice, Occurs::at_most_once});
+  return builder_.any_order(members, comma_, std::max(shape.size.min, 1U), shape.size.max);
+}
+
+Symbol Writer::items_containing(const ArrayShape& shape) {
+  if (!shape.prefix.empty() || shape.contains.size() > 1) {
+    throw InputError("it stands beside a tuple or another `contains`");
+  }
+  const Symbol wanted = value(algebra_.all_of({shape.rest, shape.contains[0]}));
+  return builder_.any_order({{wanted, Occurs::once}, {value(shape.rest), Occurs::any_number}}, comma_,
+                            shape.size.min, shape.size.max);
+}
+
+Symbol Writer::member(Symbol name, SchemaId schema) {
+  if (builder_.is_nothing(name)) return name;
+  return builder_.sequence({quoted(name), builder_.literal(":"), space_, value(schema)});
+}
+
+// Any one member that the shape does not name.
+Symbol Writer::other_member(const ObjectShape& shape, Symbol allowed_names) {
+  const bool closed = options_.use == SchemaUse::arguments && shape.listings > 0 && !shape.mentions_others;
+  if (closed || shape.others.empty()) return builder_.nothing();
+  const Strings& strings = algebra_.strings;
+  std::vector<Symbol> names;
+  for (const Property& property : shape.named) names.push_back(strings.exactly(property.name));
+  const Symbol taken = builder_.choice(names);
+  std::vector<Symbol> options;
+  options.reserve(shape.others.size());
+  for (const OtherProperties& others : shape.others) {
+    options.push_back(
+        member(strings.subtract(strings.intersect(others.names, allowed_names), taken), others.value));
+  }
+  return builder_.choice(options);
+}
+
+// The list starts at any member up to the first that is required.
+Symbol Writer::members_in_order(const std::vector<Member>& members) {
+  std::vector<Symbol> starts;
+  Symbol rest = builder_.literal("");  // the later members, each after a comma
+  for (const auto [symbol, occurs] : std::views::reverse(members)) {
+    if (occurs == Occurs::once) starts.clear();
+    starts.push_back(builder_.sequence({symbol, rest}));
+    const Symbol next = builder_.sequence({comma_, symbol});
+    rest = builder_.sequence({occurs == Occurs::once ? next : builder_.optional(next), rest});
+  }
+  return builder_.choice(starts);
+}
+
+Symbol Writer::object(const ObjectShape& shape) {
+  algebra_.spend(1 + shape.named.size() + shape.others.size());
+  const Strings& strings = algebra_.strings;
+  const Symbol allowed_names = algebra_.normalise(shape.names).strings;
+  std::vector<Member> members;
+  uint32_t required = 0;
+  for (const Property& property : shape.named) {
+    const Symbol name =
+        strings.contains(allowed_names, property.name) ? strings.exactly(property.name) : Symbol();
+    members.push_back(
+        {member(name, property.value), property.required ? Occurs::once : Occurs::at_most_once});
+    required += property.required ? 1 : 0;
+  }
+  const Symbol other = other_member(shape, allowed_names);
+  const bool has_others = !builder_.is_nothing(other);
+  const bool may_be_empty = required == 0 && shape.size.min == 0;
+
+  const bool is_counted =
+      shape.size.min > std::max(required, 1U) || shape.size.max < (has_others ? kUnbounded : members.size());
+  if (is_counted || options_.use == SchemaUse::arguments) {
+    if (has_others && shape.size.min > required + 1 && !algebra_.lenient()) {
+      throw Refusal(shape.size_origin, "members that the schema does not name could repeat a name");
+    }
+    if (has_others) members.push_back({other, Occurs::any_number});
+    const Symbol list = builder_.any_order(members, comma_, std::max(shape.size.min, 1U), shape.size.max);
+    return enclosed('{', list, may_be_empty, '}');
+  }
+
+  // Others come last. A model that has not seen the schema would else write them, and never the required
+  // ones.
+  const Symbol named =
+      shape.listings > 1 ? builder_.any_order(members, comma_, 1) : members_in_order(members);
+  const Symbol first = required == 0 ? builder_.choice({named, other}) : named;
+  const Symbol list = builder_.sequence({first, builder_.repeat(builder_.sequence({comma_, other}), 0)});
+  return enclosed('{', list, may_be_empty, '}');
+}
+
+}  // namespace sluice::schema
