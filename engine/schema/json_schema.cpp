@@ -9,6 +9,20 @@ namespace {
 
 using namespace schema;
 
+// Holds one schema to a share of the builder's work, so that a tool's cannot spoil the grammar of a whole list.
+class Ration {
+ public:
+  explicit Ration(GrammarBuilder& builder) : builder_(builder) { builder.limit_steps(kSteps); }
+  Ration(const Ration&) = delete;
+  Ration& operator=(const Ration&) = delete;
+  ~Ration() { builder_.limit_steps(kUnbounded); }
+
+ private:
+  static constexpr uint32_t kSteps = 3'000'000;
+
+  GrammarBuilder& builder_;
+};
+
 // A schema, read and ready to be written.
 struct Compilation {
   Compilation(GrammarBuilder& builder, std::string_view text, SchemaOptions options,
@@ -35,6 +49,7 @@ struct Compilation {
 };
 
 Symbol add_value(GrammarBuilder& builder, std::string_view text, SchemaOptions options) {
+  const Ration ration(builder);
   Compilation compilation(builder, text, options);
   Writer& writer = compilation.writer;
   const Symbol symbol = options.use == SchemaUse::reply
@@ -46,6 +61,7 @@ Symbol add_value(GrammarBuilder& builder, std::string_view text, SchemaOptions o
 }
 
 std::vector<Parameter> read_parameters(GrammarBuilder& builder, std::string_view text, Literals literals) {
+  const Ration ration(builder);
   Compilation quoted(builder, text, {SchemaUse::arguments, literals});
   Compilation raw(builder, text, {SchemaUse::arguments, literals}, Escapes::none);
   Properties named;

@@ -14,7 +14,7 @@
 namespace sluice {
 
 enum class SchemaUse : uint8_t {
-  // Whatever matches is valid, and members come in the schema's order. A schema that is malformed, too
+  // Whatever matches is valid, and some members must come in order. A schema that is malformed, too
   // complex
   // or unsatisfiable throws InputError, as does a keyword that cannot be enforced, with its path.
   reply,

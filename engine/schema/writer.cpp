@@ -1,7 +1,6 @@
 #include "engine/schema/writer.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace sluice::schema {
 namespace {
@@ -158,17 +157,17 @@ Symbol Writer::other_member(const ObjectShape& shape, Symbol allowed_names) {
   return builder_.choice(options);
 }
 
-// The list starts at any member up to the first that is required.
-Symbol Writer::members_in_order(const std::vector<Member>& members) {
-  std::vector<Symbol> starts;
-  Symbol rest = builder_.literal("");  // the later members, each after a comma
-  for (const auto [symbol, occurs] : std::views::reverse(members)) {
-    if (occurs == Occurs::once) starts.clear();
-    starts.push_back(builder_.sequence({symbol, rest}));
-    const Symbol next = builder_.sequence({comma_, symbol});
-    rest = builder_.sequence({occurs == Occurs::once ? next : builder_.optional(next), rest});
+// The order is kept where it is plain and skips nothing: with optional members, a model that wrote a later one
+// first would lose the earlier.
+Symbol Writer::named_members(const ObjectShape& shape, const std::vector<Member>& members) {
+  if (members.empty()) return builder_.nothing();
+  if (shape.listings != 1 || !std::ranges::all_of(shape.named, &Property::required)) {
+    return builder_.any_order(members, comma_, 1);
   }
-  return builder_.choice(starts);
+  std::vector<Symbol> parts;
+  for (const Member& member : members) parts.insert(parts.end(), {member.symbol, comma_});
+  parts.pop_back();
+  return builder_.sequence(parts);
 }
 
 Symbol Writer::object(const ObjectShape& shape) {
@@ -199,10 +198,8 @@ Symbol Writer::object(const ObjectShape& shape) {
     return enclosed('{', list, may_be_empty, '}');
   }
 
-  // Others come last. A model that has not seen the schema would else write them, and never the required
-  // ones.
-  const Symbol named =
-      shape.listings > 1 ? builder_.any_order(members, comma_, 1) : members_in_order(members);
+  // Others come last, or a model that has not seen the schema would write them and never the required ones.
+  const Symbol named = named_members(shape, members);
   const Symbol first = required == 0 ? builder_.choice({named, other}) : named;
   const Symbol list = builder_.sequence({first, builder_.repeat(builder_.sequence({comma_, other}), 0)});
   return enclosed('{', list, may_be_empty, '}');

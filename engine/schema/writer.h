@@ -38,7 +38,7 @@ class Writer {
   Symbol object(const ObjectShape& shape);
   Symbol member(Symbol name, SchemaId schema);
   Symbol other_member(const ObjectShape& shape, Symbol allowed_names);
-  Symbol members_in_order(const std::vector<Member>& members);
+  Symbol named_members(const ObjectShape& shape, const std::vector<Member>& members);
 
   Algebra& algebra_;
   GrammarBuilder& builder_;

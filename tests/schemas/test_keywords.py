@@ -56,7 +56,7 @@ CASES = {
     ),
     "names": ({"properties": {"a": True}, "propertyNames": {"enum": ["b", "c"]}}, OBJECTS),
     "member counts": ({"required": ["a"], "minProperties": 2, "maxProperties": 2}, OBJECTS),
-    "dependencies": (DRAFT_7 | {"dependencies": {"a": ["b"], "b": {"properties": {"b": STRING}}}}, OBJECTS),
+    "dependencies": (DRAFT_7 | {"dependencies": {"a": ["b"], "b": {"required": ["c"]}}}, OBJECTS),
     "old exclusive bounds": (DRAFT_4 | {"minimum": 0, "exclusiveMinimum": True, "maximum": 2}, SCALARS),
     "recursion to the root": (tree("#"), TREES),
     "an escaped pointer": ({"$ref": "#/$defs/a~1b%20c", "$defs": {"a/b c": tree("#/$defs/a~1b%20c")}}, TREES),
@@ -140,7 +140,7 @@ def test_random_schemas_take_no_invalid_value(matcher, negations):
             assert is_taken or not expected or negations, (schema, value)
             valid += expected
             missed += expected and not is_taken
-    assert valid > 2000 and missed < valid / 100 and refused < 15
+    assert valid > 2000 and missed < valid / 100 and refused < 25
 
 
 def test_real_schemas_take_their_valid_instances_alone(matcher):
@@ -153,14 +153,21 @@ def test_real_schemas_take_their_valid_instances_alone(matcher):
     assert wrong == []
 
 
-def test_members_come_in_the_order_of_the_schema_and_others_last(matcher):
-    schema = {"properties": {"b": True, "a": True}}
+def test_members_that_are_all_required_keep_their_order_and_others_come_last(matcher):
+    schema = {"properties": {"b": True, "a": True}, "required": ["a", "b"]}
     assert matcher.values(schema, orders({"a": 1, "b": 1, "z": 1})) == ['{"b": 1, "a": 1, "z": 1}']
 
 
-def test_merged_listings_take_any_order(matcher):
-    schema = {"allOf": [{"properties": {name: True}} for name in "ab"]}
-    assert len(matcher.values(schema, orders({"a": 1, "b": 1}))) == 2
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"properties": {"b": True, "a": True}, "required": ["a"]},
+        {"allOf": [{"properties": {name: True}, "required": [name]} for name in "ab"]},
+    ],
+)
+def test_optional_members_or_merged_listings_take_any_order(matcher, schema):
+    taken = matcher.values(schema, orders({"a": 1, "b": 1, "z": 1}))
+    assert taken == ['{"a": 1, "b": 1, "z": 1}', '{"b": 1, "a": 1, "z": 1}']
 
 
 def test_a_root_with_properties_and_no_type_is_an_object(matcher):

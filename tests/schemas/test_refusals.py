@@ -44,10 +44,11 @@ def definitions(count, link):
 BLOW_UPS = {
     "nested more than 64": {"not": {"const": json.loads("[" * 70 + "]" * 70)}},
     "larger than 1 MiB": {"description": "x" * 2**20},
-    "nest more than 500": definitions(5000, lambda inner: inner),
-    "references nest": definitions(5000, lambda inner: {"items": inner}),
+    "nest more than 500": definitions(600, lambda inner: inner),
+    "references nest": definitions(600, lambda inner: {"items": inner}),
     "too complex": definitions(60, lambda inner: {"anyOf": [inner, inner]}),
     "more than 1024 shapes": {"dependentRequired": {f"a{index}": [f"b{index}"] for index in range(40)}},
+    "'pattern'": around({"pattern": "^(?=[ab]*a[ab]{30}$)(?![ab]*a[ab]{30}c?$)"}),
     "'patternProperties'": {"patternProperties": {letter: INTEGER for letter in "abcdefghijklmnopqrstuvwxyz"}},
 }
 

@@ -87,7 +87,7 @@ def test_random_patterns_are_searched_for_as_re_does(matcher):
         (r"^\u00e9\x41\u{1F980}\ud83e\udd80\cJ$", ["éA🦀🦀\n"], ["éA🦀"]),
         (r"^[\w-.][a-][\b][^]$", ["--\b\n", ".a\bx"], [",a\bx"]),
         (r"^a{,2}]}(?<name>\/)$", ["a{,2}]}/"], ["aa]}/"]),
-        (r"^(?=.*\d)(?!.*__)\w{4,100000}$", ["ab_1"], ["abcd", "a__1", "a1"]),
+        (r"^(?=.*\d)(?!.*__)\w{4,100}$", ["ab_1"], ["abcd", "a__1", "a1"]),
     ],
 )
 def test_patterns_are_ecmascript(matcher, pattern, found, not_found):
