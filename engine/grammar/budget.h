@@ -20,14 +20,19 @@ class Budget {
 
   void spend(size_t steps) {
     left_ -= static_cast<int64_t>(steps);
-    if (left_ < 0) throw InputError("the grammar is too complex or too ambiguous: it takes too many steps");
+    if (left_ < reserved_)
+      throw InputError("the grammar is too complex or too ambiguous: it takes too many steps");
   }
+
+  // Until the next call, no more than this many of the steps left can be spent.
+  void limit(int64_t steps) { reserved_ = std::max<int64_t>(left_ - steps, 0); }
 
   // Unused steps add up, so that a rare costly token passes and a run of them does not.
   void start_token() { left_ = std::min(left_ + kForEveryToken, kForOneToken); }
 
  private:
   int64_t left_;
+  int64_t reserved_ = 0;
 };
 
 }  // namespace sluice::grammar

@@ -154,6 +154,8 @@ bool GrammarBuilder::matches(Symbol symbol, std::string_view text) {
   return automaton.is_complete(automaton.after_text(automaton.start(), text));
 }
 
+void GrammarBuilder::limit_steps(uint32_t steps) { rules_->regexes.budget().limit(steps); }
+
 std::shared_ptr<const Grammar> GrammarBuilder::compile(Symbol root) const {
   auto rules = std::make_shared<Rules>(*rules_);
   rules->analyse();

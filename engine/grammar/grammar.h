@@ -106,6 +106,9 @@ class GrammarBuilder {
   // As Grammar::matches, with the rules as they are defined so far.
   bool matches(Symbol symbol, std::string_view text);
 
+  // Until the next call, work past this many steps throws, and leaves the builder fit for use.
+  void limit_steps(uint32_t steps);
+
   // Throws InputError if `root` matches nothing. The builder can be used further.
   std::shared_ptr<const Grammar> compile(Symbol root) const;
 

@@ -155,8 +155,7 @@ Values Algebra::unite(const std::vector<const Values*>& sets) {
   return united;
 }
 
-// Negations come last: taking a set from a narrow one leaves fewer shapes, and loses less, than its
-// complement.
+// Negations come last: subtracting from a narrow set leaves fewer shapes, and loses less, than a complement.
 Values Algebra::reduce_all_of(const std::vector<SchemaId>& parts) {
   Values values = any_value();
   for (const SchemaId part : parts) {

@@ -1,8 +1,7 @@
 // Schemas as terms of set algebra, and their reduction to the normal form of values.h.
 //
 // Intersections and unions are exact. A difference may leave out valid arrays and objects, and is then marked
-// as approximate. Work is counted in steps, so a schema that blows up is refused whatever the machine's
-// speed.
+// as approximate. Work is counted in steps, so a schema that blows up is refused on any machine.
 #pragma once
 
 #include <deque>
@@ -97,8 +96,7 @@ class Algebra {
   template <typename Shape>
   std::vector<Shape> intersect(const std::vector<Shape>& left, const std::vector<Shape>& right);
 
-  // Each adds the ways in which a value of `left` can fail `right`, and returns whether those are all the
-  // ways.
+  // Each adds the ways in which a value of `left` can fail `right`, and returns whether it found them all.
   bool add_failures(const ArrayShape& left, const ArrayShape& right, const Origin& origin,
                     std::vector<ArrayShape>& ways);
   bool add_failures(const ObjectShape& left, const ObjectShape& right, const Origin& origin,

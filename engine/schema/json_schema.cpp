@@ -9,7 +9,8 @@ namespace {
 
 using namespace schema;
 
-// Holds one schema to a share of the builder's work, so that a tool's cannot spoil the grammar of a whole list.
+// Holds one schema to a share of the builder's work, so that a tool's cannot spoil the grammar of a whole
+// list.
 class Ration {
  public:
   explicit Ration(GrammarBuilder& builder) : builder_(builder) { builder.limit_steps(kSteps); }

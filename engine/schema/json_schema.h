@@ -14,8 +14,7 @@
 namespace sluice {
 
 enum class SchemaUse : uint8_t {
-  // Whatever matches is valid, and some members must come in order. A schema that is malformed, too
-  // complex
+  // Whatever matches is valid; some members keep their order. A schema that is malformed, too complex
   // or unsatisfiable throws InputError, as does a keyword that cannot be enforced, with its path.
   reply,
   // The arguments of a tool: an object, with members in any order. An object that lists `properties` has no

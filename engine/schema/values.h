@@ -1,7 +1,6 @@
 // A set of JSON values in normal form: what it allows of each type, with no combinator left at its top.
 //
-// Items and members name their schemas by id. Those are normalised only when asked for, so a schema may
-// recur.
+// Items and members name their schemas by id. Those are normalised on demand, so a schema may recur.
 #pragma once
 
 #include <cstdint>

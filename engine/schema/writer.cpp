@@ -157,8 +157,8 @@ Symbol Writer::other_member(const ObjectShape& shape, Symbol allowed_names) {
   return builder_.choice(options);
 }
 
-// The order is kept where it is plain and skips nothing: with optional members, a model that wrote a later one
-// first would lose the earlier.
+// The order is kept where it is plain and skips nothing: with optional members, a model that wrote a later
+// one first would lose the earlier.
 Symbol Writer::named_members(const ObjectShape& shape, const std::vector<Member>& members) {
   if (members.empty()) return builder_.nothing();
   if (shape.listings != 1 || !std::ranges::all_of(shape.named, &Property::required)) {
