@@ -43,15 +43,15 @@ Regex Regexes::derive(Regex regex, uint8_t byte) {
         const Regex way = concatenation(derivative(head, byte), operand(regex, 1));
         if (!nullable(head) && ways.empty()) return way;
         if (way != kNothing) ways.push_back(way);
-        if (!nullable(head)) return choice(ways);
+        if (!nullable(head)) return widest_of(ways);
       }
       ways.push_back(derivative(regex, byte));
-      return choice(ways);
+      return widest_of(ways);
     case Kind::choice:
       ways = options(regex);
       budget_.spend(ways.size() / 4);
       for (Regex& way : ways) way = derivative(way, byte);
-      return choice(ways);
+      return widest_of(ways);
     case Kind::repeat: {
       const Regex body = operand(regex, 0);
       const Regex rest = repeat(body, one_less(operand(regex, 1)), one_less(operand(regex, 2)));
@@ -59,6 +59,35 @@ Regex Regexes::derive(Regex regex, uint8_t byte) {
     }
     default: return checked(unchecked_derivative(regex, byte));
   }
+}
+
+// Their choice, less the ways that only have tighter counts than another. Otherwise a count within a count,
+// as in (.{1,200} "\n"?){1,50}, would keep a way for each pair of counts.
+Regex Regexes::widest_of(std::span<const Regex> ways) {
+  const Regex all = choice(ways);
+  if (kind(all) != Kind::choice) return all;
+  std::vector<Regex> candidates = options(all);
+  const auto shape = [&](Regex regex) { return facts_[regex].shape; };
+  std::ranges::sort(candidates, {}, shape);
+  std::vector<Regex> kept;
+  for (const Regex way : candidates) {
+    const auto covers_way = [&](Regex other) { return other != way && covers(other, way); };
+    if (std::ranges::none_of(std::ranges::equal_range(candidates, shape(way), {}, shape), covers_way)) {
+      kept.push_back(way);
+    }
+  }
+  return kept.size() == candidates.size() ? all : choice(kept);
+}
+
+bool Regexes::covers(Regex wide, Regex narrow) {
+  const auto both_are = [&](Kind wanted) { return kind(wide) == wanted && kind(narrow) == wanted; };
+  for (; wide != narrow && both_are(Kind::concatenation);
+       wide = operand(wide, 1), narrow = operand(narrow, 1)) {
+    if (!covers(operand(wide, 0), operand(narrow, 0))) return false;
+  }
+  budget_.spend(1);
+  return wide == narrow || (both_are(Kind::repeat) && operand(wide, 0) == operand(narrow, 0) &&
+                            operand(wide, 1) <= operand(narrow, 1) && operand(wide, 2) >= operand(narrow, 2));
 }
 
 Regex Regexes::unchecked_derivative(Regex regex, uint8_t byte) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <ranges>
 
 namespace sluice::grammar {
@@ -84,7 +85,13 @@ Regex Regexes::add(Kind kind, std::initializer_list<uint32_t> operands) {
 Regex Regexes::add(std::span<const uint32_t> node) {
   budget_.spend(node.size());
   const Regex regex = nodes_.add(node);
-  if (regex == facts_.size()) facts_.push_back(facts_of(kind(regex), node.subspan(1)));
+  if (regex < facts_.size()) return regex;
+  constexpr uint32_t kScatter = 0x9E3779B1;
+  facts_.push_back(facts_of(kind(regex), node.subspan(1)));
+  facts_.back().shape = kind(regex) == Kind::concatenation
+                            ? facts_[node[1]].shape * kScatter + std::rotl(facts_[node[2]].shape, 7)
+                        : kind(regex) == Kind::repeat ? ~node[1]
+                                                      : regex;
   return regex;
 }
 

@@ -68,6 +68,7 @@ class Regexes {
     uint32_t shortest = 0;  // bounds on a match, in bytes
     uint32_t longest = 0;
     uint32_t leading_count = 0;  // the largest that `within` could drop
+    uint32_t shape = 0;          // a hash, the same for expressions that `covers` can compare
     uint16_t depth = 0;
     bool nullable = false;
     bool tight = true;  // the bounds are reached, as there is no intersection or difference inside
@@ -93,6 +94,8 @@ class Regexes {
   void search_for_match(Regex start);
 
   Regex derive(Regex regex, uint8_t byte);
+  Regex widest_of(std::span<const Regex> ways);
+  bool covers(Regex wide, Regex narrow);
   bool find_open_ended(Regex regex);
 
   Budget budget_{Budget::kToBuild};

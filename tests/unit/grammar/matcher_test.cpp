@@ -124,6 +124,15 @@ TEST_CASE("masks are exact before a trigger") {
   check_masks(constraint, {kCall});
 }
 
+TEST_CASE("a count within a count stays within the budget") {
+  Matcher matcher = matcher_for(gbnf(R"(root ::= ([^\n]{1,200} "\n"?){1,50})"));
+  for (int length = 0; length < 10'000; ++length) {
+    if (length % 50 == 0) REQUIRE(matcher.allowed().allows('a'));
+    matcher.accept('a');
+  }
+  CHECK_FALSE(matcher.allowed().allows('a'));
+}
+
 TEST_CASE("a character may be split over tokens, but not broken") {
   Matcher matcher = after(matcher_for(gbnf("root ::= [語-誠]")), "\xE8\xAA");
   CHECK(matcher.allowed().allows(0x9E));
