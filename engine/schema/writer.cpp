@@ -157,11 +157,11 @@ Symbol Writer::other_member(const ObjectShape& shape, Symbol allowed_names) {
   return builder_.choice(options);
 }
 
-// The order is kept where it is plain and skips nothing: with optional members, a model that wrote a later
-// one first would lose the earlier.
+// An object of fixed members keeps its order, as OpenAI promises, so that a schema can ask for reasons first.
 Symbol Writer::named_members(const ObjectShape& shape, const std::vector<Member>& members) {
   if (members.empty()) return builder_.nothing();
-  if (shape.listings != 1 || !std::ranges::all_of(shape.named, &Property::required)) {
+  if (shape.listings != 1 || !shape.others.empty() ||
+      !std::ranges::all_of(shape.named, &Property::required)) {
     return builder_.any_order(members, comma_, 1);
   }
   std::vector<Symbol> parts;

@@ -69,7 +69,10 @@ def test_a_keyword_that_cannot_be_enforced_is_refused_however_strict(tiny, stric
     ("fields", "param"),
     [
         ({"response_format": {"type": "yaml"}}, "response_format.type"),
-        ({"response_format": {"type": "json_schema", "json_schema": {}}}, "response_format.json_schema.schema"),
+        (
+            {"response_format": {"type": "json_schema", "json_schema": {}}},
+            "response_format.json_schema.schema",
+        ),
         ({"json_schema": "{}"}, "json_schema"),
         ({"json_schema": {}, "grammar": 'root ::= "a"'}, "grammar"),
     ],

@@ -15,13 +15,18 @@ def tool(index: int) -> dict[str, Any]:
         f"path{index}": {"type": "string"},
         "limit": {"type": "integer", "minimum": 1, "maximum": 100 + index},
         "mode": {"enum": ["read", "write", f"mode{index}"]},
-        "edits": {"type": "array", "items": {"properties": {"text": {"type": "string", "maxLength": 100_000}}}},
+        "edits": {
+            "type": "array",
+            "items": {"properties": {"text": {"type": "string", "maxLength": 100_000}}},
+        },
     }
     return {"type": "object", "properties": properties if index else {}}
 
 
 def record(fields: int) -> dict[str, Any]:
-    return {"properties": {f"field{index}": {"type": "string", "maxLength": index} for index in range(fields)}}
+    return {
+        "properties": {f"field{index}": {"type": "string", "maxLength": index} for index in range(fields)}
+    }
 
 
 def main() -> None:

@@ -21,7 +21,9 @@ def spell(value: Any) -> str:
 class Matcher:
     def __init__(self) -> None:
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen([ROOT / "build/match_schema"], stdin=pipe, stdout=pipe, encoding="utf-8")
+        self._process = subprocess.Popen(
+            [ROOT / "build/match_schema"], stdin=pipe, stdout=pipe, encoding="utf-8"
+        )
 
     def close(self) -> None:
         self._process.communicate()

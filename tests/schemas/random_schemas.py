@@ -10,7 +10,27 @@ import jsonschema
 Schema = dict[str, Any] | bool
 
 NAMES = ["a", "b", "c", "ab"]
-SCALARS: list[Any] = [None, True, False, 0, 1, 2, 3, -1, 6, 10, 1.5, -0.25, "", "a", "b", "ab", "abc", "é", 'q"']
+SCALARS: list[Any] = [
+    None,
+    True,
+    False,
+    0,
+    1,
+    2,
+    3,
+    -1,
+    6,
+    10,
+    1.5,
+    -0.25,
+    "",
+    "a",
+    "b",
+    "ab",
+    "abc",
+    "é",
+    'q"',
+]
 TYPES = ["null", "boolean", "integer", "number", "string", "array", "object"]
 PATTERNS = ["^a", "b$", "^[a-c]*$", "a|é", "^(?!ab)", '"']
 

@@ -45,7 +45,11 @@ def test_python_spells_its_own_literals(matcher):
 
 
 def test_parameters_tell_raw_strings_from_other_values(matcher):
-    properties = {"text": {"$ref": "#/$defs/text"}, "count": {"type": "integer"}, "either": {"enum": ['"', 7]}}
+    properties = {
+        "text": {"$ref": "#/$defs/text"},
+        "count": {"type": "integer"},
+        "either": {"enum": ['"', 7]},
+    }
     schema = {"properties": properties, "required": ["count"], "$defs": {"text": STRING | {"maxLength": 3}}}
     reply = matcher.ask(parameters_of=spell(schema), texts=["7", '"', r'"\""', "\t\n\\", "long"])
     keys = ["name", "required", "may_be_string", "may_be_other", "value", "raw_string", "non_string"]

@@ -17,7 +17,12 @@ OBJECTS = [
     {name: value for name, value in zip("abc", values, strict=True) if value is not None}
     for values in itertools.product([None, 1, "x"], repeat=3)
 ]
-TREES = [{"v": 1}, {"v": "1"}, {"v": 1, "kids": [{"v": 2, "kids": [{"v": 3}]}]}, {"v": 1, "kids": [{"kids": []}]}]
+TREES = [
+    {"v": 1},
+    {"v": "1"},
+    {"v": 1, "kids": [{"v": 2, "kids": [{"v": 3}]}]},
+    {"v": 1, "kids": [{"kids": []}]},
+]
 
 
 def tree(reference):
@@ -35,7 +40,10 @@ CASES = {
     "constants under a type": ({"type": "string", "enum": ["a", "abc", 1], "maxLength": 2}, SCALARS),
     "a null constant": ({"const": None}, SCALARS),
     "long constants": ({"enum": [3.141592653589793, 2**64 - 1]}, [3.141592653589793, 2**64 - 1, 3.14]),
-    "lengths in characters": ({"minLength": 2, "maxLength": 3}, ["a", "🦀", "🦀語", '"\\\n', "\x01\x02", "abcd"]),
+    "lengths in characters": (
+        {"minLength": 2, "maxLength": 3},
+        ["a", "🦀", "🦀語", '"\\\n', "\x01\x02", "abcd"],
+    ),
     "item counts": ({"items": INTEGER, "minItems": 1, "maxItems": 2}, ARRAYS),
     "a tuple": ({"prefixItems": [INTEGER, STRING], "items": {"const": 2}, "minItems": 1}, ARRAYS),
     "a closed tuple": ({"prefixItems": [INTEGER, True], "items": False}, ARRAYS),
@@ -149,24 +157,26 @@ def test_real_schemas_take_their_valid_instances_alone(matcher):
     wrong = []
     for case in map(json.loads, CORPUS.read_text().splitlines()):
         taken = matcher.values(case["schema"], [test["data"] for test in case["tests"]])
-        wrong += [(case["id"], test) for test in case["tests"] if (spell(test["data"]) in taken) != test["valid"]]
+        wrong += [
+            (case["id"], test) for test in case["tests"] if (spell(test["data"]) in taken) != test["valid"]
+        ]
     assert wrong == []
 
 
-def test_members_that_are_all_required_keep_their_order_and_others_come_last(matcher):
-    schema = {"properties": {"b": True, "a": True}, "required": ["a", "b"]}
-    assert matcher.values(schema, orders({"a": 1, "b": 1, "z": 1})) == ['{"b": 1, "a": 1, "z": 1}']
+FIXED = {"properties": {"b": True, "a": True}, "required": ["a", "b"], "additionalProperties": False}
 
 
-@pytest.mark.parametrize(
-    "schema",
-    [
-        {"properties": {"b": True, "a": True}, "required": ["a"]},
-        {"allOf": [{"properties": {name: True}, "required": [name]} for name in "ab"]},
-    ],
-)
-def test_optional_members_or_merged_listings_take_any_order(matcher, schema):
-    taken = matcher.values(schema, orders({"a": 1, "b": 1, "z": 1}))
+def test_fixed_members_keep_their_order(matcher):
+    assert matcher.values(FIXED, orders({"a": 1, "b": 1})) == ['{"b": 1, "a": 1}']
+
+
+@pytest.mark.parametrize("change", [{"required": ["a"]}, {"allOf": [{"properties": {"a": INTEGER}}]}])
+def test_optional_members_or_merged_listings_take_any_order(matcher, change):
+    assert len(matcher.values(FIXED | change, orders({"a": 1, "b": 1}))) == 2
+
+
+def test_members_that_the_schema_does_not_name_come_last(matcher):
+    taken = matcher.values(FIXED | {"additionalProperties": True}, orders({"a": 1, "b": 1, "z": 1}))
     assert taken == ['{"a": 1, "b": 1, "z": 1}', '{"b": 1, "a": 1, "z": 1}']
 
 
@@ -180,7 +190,21 @@ def test_an_escape_does_not_hide_a_name(matcher):
 
 
 def test_only_json_is_taken(matcher):
-    broken = ['"\\ud83e"', '"\\x"', '"\n"', "01", "1.", ".5", "+1", "[1,]", "[,]", "{1: 1}", '{"a"}', "NaN", ""]
+    broken = [
+        '"\\ud83e"',
+        '"\\x"',
+        '"\n"',
+        "01",
+        "1.",
+        ".5",
+        "+1",
+        "[1,]",
+        "[,]",
+        "{1: 1}",
+        '{"a"}',
+        "NaN",
+        "",
+    ]
     assert matcher.texts(True, broken) == []
 
 

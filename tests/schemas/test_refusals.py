@@ -49,7 +49,9 @@ BLOW_UPS = {
     "too complex": definitions(60, lambda inner: {"anyOf": [inner, inner]}),
     "more than 1024 shapes": {"dependentRequired": {f"a{index}": [f"b{index}"] for index in range(40)}},
     "'pattern'": around({"pattern": "^(?=[ab]*a[ab]{30}$)(?![ab]*a[ab]{30}c?$)"}),
-    "'patternProperties'": {"patternProperties": {letter: INTEGER for letter in "abcdefghijklmnopqrstuvwxyz"}},
+    "'patternProperties'": {
+        "patternProperties": {letter: INTEGER for letter in "abcdefghijklmnopqrstuvwxyz"}
+    },
 }
 
 

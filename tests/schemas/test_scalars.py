@@ -50,7 +50,9 @@ def test_rounding_cannot_carry_a_number_onto_an_exclusive_bound(matcher):
 
 @pytest.mark.parametrize("step", ["1", "3", "7", "60", "256", "1000", "0.01", "0.25", "2.5", "0.003"])
 def test_multiples_are_exact(matcher, step):
-    numbers = [Decimal(step) * count / 4 for count in range(-20, 200)] + [Decimal(count) for count in range(130)]
+    numbers = [Decimal(step) * count / 4 for count in range(-20, 200)] + [
+        Decimal(count) for count in range(130)
+    ]
     texts = [f"{number.normalize():f}" for number in numbers]
     expected = [text for text in texts if Decimal(text) % Decimal(step) == 0]
     assert matcher.texts({"multipleOf": float(step)}, texts) == expected
@@ -94,7 +96,9 @@ def test_patterns_are_ecmascript(matcher, pattern, found, not_found):
     assert matcher.values({"pattern": pattern}, found + not_found) == list(map(spell, found))
 
 
-@pytest.mark.parametrize("pattern", ["(", ")", "[a", "a\\", "*", "a**", "a{2,1}", "[b-a]", r"\xZZ", r"\p{No", r"\A"])
+@pytest.mark.parametrize(
+    "pattern", ["(", ")", "[a", "a\\", "*", "a**", "a{2,1}", "[b-a]", r"\xZZ", r"\p{No", r"\A"]
+)
 def test_a_malformed_pattern_is_refused(matcher, pattern):
     with pytest.raises(RefusedError, match="'pattern' at #"):
         matcher.values({"pattern": pattern}, [])
@@ -111,7 +115,12 @@ def parses(parse, text):
 def test_dates_and_addresses_are_those_that_python_parses(matcher):
     random = Random(1)
     years = ["0000", "0004", "1900", "2000", "2023", "2024"]
-    dates = [f"{year}-{month:02}-{day:02}" for year in years for month in range(14) for day in (0, 1, *range(28, 33))]
+    dates = [
+        f"{year}-{month:02}-{day:02}"
+        for year in years
+        for month in range(14)
+        for day in (0, 1, *range(28, 33))
+    ]
     octets = ["0", "9", "01", "199", "255", "256"]
     ipv4 = [".".join(random.choices(octets, k=random.randint(3, 5))) for _ in range(300)]
     groups = ["", "1.2.3.4", "fffff", *["0", "aB12"] * 4]
@@ -121,7 +130,9 @@ def test_dates_and_addresses_are_those_that_python_parses(matcher):
         ("ipv4", ipaddress.IPv4Address, ipv4),
         ("ipv6", ipaddress.IPv6Address, ipv6),
     ]:
-        assert matcher.values({"format": name}, texts) == [spell(text) for text in texts if parses(parse, text)]
+        assert matcher.values({"format": name}, texts) == [
+            spell(text) for text in texts if parses(parse, text)
+        ]
 
 
 @pytest.mark.parametrize(
