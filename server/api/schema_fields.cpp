@@ -12,7 +12,7 @@ std::optional<std::string> read_schema(const Field& schema) {
 
 std::optional<std::string> read_response_format(const Field& format) {
   const Field type = format["type"];
-  if (!type || type.string() == "text") return std::nullopt;
+  if (format.members().empty() || type.string() == "text") return std::nullopt;
   if (type.string() == "json_object")
     return read_schema(format["schema"]).value_or(std::string(kAnyObjectSchema));
   if (type.string() != "json_schema") type.expected("text, json_object or json_schema");

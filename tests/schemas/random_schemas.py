@@ -1,4 +1,4 @@
-"""Random schemas and values over a small alphabet, so that they often meet, and the validator to judge them."""
+"""Random schemas and values, over an alphabet so small that they often meet, and their validator."""
 
 import json
 from decimal import Decimal

@@ -49,9 +49,7 @@ BLOW_UPS = {
     "too complex": definitions(60, lambda inner: {"anyOf": [inner, inner]}),
     "more than 1024 shapes": {"dependentRequired": {f"a{index}": [f"b{index}"] for index in range(40)}},
     "'pattern'": around({"pattern": "^(?=[ab]*a[ab]{30}$)(?![ab]*a[ab]{30}c?$)"}),
-    "'patternProperties'": {
-        "patternProperties": {letter: INTEGER for letter in "abcdefghijklmnopqrstuvwxyz"}
-    },
+    "'patternProperties'": {"patternProperties": dict.fromkeys("abcdefghijklmnopqrstuvwxyz", INTEGER)},
 }
 
 
