@@ -12,14 +12,15 @@ size_t weight_of(const Event& event) {
   size_t alternatives = 0;
   if (const auto* delta = std::get_if<Delta>(&event)) {
     for (const Logprobs& logprobs : delta->logprobs) alternatives += logprobs.top.size();
+    for (const Logprobs& logprobs : delta->prompt_logprobs) alternatives += logprobs.top.size();
   }
   return 1 + alternatives / kAlternativesPerEvent;
 }
 
 }  // namespace
 
-Channel::Channel(int capacity, std::function<void()> wake_engine)
-    : capacity_(capacity), wake_engine_(std::move(wake_engine)) {}
+Channel::Channel(int capacity, std::function<void()> wake_engine, std::shared_ptr<Doorbell> reader)
+    : capacity_(capacity), wake_engine_(std::move(wake_engine)), reader_(std::move(reader)) {}
 
 void Channel::send(Event event) {
   const bool is_last = !std::holds_alternative<Delta>(event);
@@ -32,6 +33,7 @@ void Channel::send(Event event) {
     events_.push_back(std::move(event));
   }
   arrived_.notify_one();
+  if (reader_) reader_->ring();
   if (is_last) wake_engine_();
 }
 

@@ -6,9 +6,11 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 
+#include "engine/doorbell.h"
 #include "engine/request.h"
 
 namespace sluice {
@@ -16,7 +18,8 @@ namespace sluice {
 class Channel {
  public:
   // `wake_engine` is called, on any thread, when the channel closes or stops being congested.
-  Channel(int capacity, std::function<void()> wake_engine);
+  // `reader`, if given, rings at each event.
+  Channel(int capacity, std::function<void()> wake_engine, std::shared_ptr<Doorbell> reader = nullptr);
 
   // Any event but a Delta closes the channel, and what is sent after that is dropped. So either side
   // ends a request by sending Failed.
@@ -30,6 +33,7 @@ class Channel {
  private:
   size_t capacity_;
   std::function<void()> wake_engine_;
+  std::shared_ptr<Doorbell> reader_;
 
   mutable std::mutex mutex_;
   std::condition_variable arrived_;

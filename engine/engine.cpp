@@ -1,6 +1,5 @@
 #include "engine/engine.h"
 
-#include <condition_variable>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -15,28 +14,6 @@ namespace {
 
 constexpr const char* kShuttingDown = "the server is shutting down";
 
-// What the engine's thread sleeps on. Channels share it, since they may outlive the engine.
-class Doorbell {
- public:
-  void ring() {
-    const std::scoped_lock lock(mutex_);
-    rung_ = true;
-    ringing_.notify_one();
-  }
-
-  // Returns at once if it has rung since the last wait.
-  void wait() {
-    std::unique_lock lock(mutex_);
-    ringing_.wait(lock, [&] { return rung_; });
-    rung_ = false;
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable ringing_;
-  bool rung_ = false;
-};
-
 }  // namespace
 
 // The thread that steps the runner, and the queue by which other threads reach it.
@@ -47,8 +24,9 @@ class Engine::Loop {
   Loop& operator=(const Loop&) = delete;
   ~Loop() { stop(); }
 
-  std::shared_ptr<Channel> post(Generation generation, int unread_events) {
-    auto channel = std::make_shared<Channel>(unread_events, [bell = doorbell_] { bell->ring(); });
+  std::shared_ptr<Channel> post(Generation generation, int unread_events, std::shared_ptr<Doorbell> reader) {
+    auto channel =
+        std::make_shared<Channel>(unread_events, [bell = doorbell_] { bell->ring(); }, std::move(reader));
     const std::scoped_lock lock(mutex_);
     if (stopping_) {
       channel->send(Failed{kShuttingDown});
@@ -89,8 +67,8 @@ class Engine::Loop {
   }
 
   Runner runner_;
-  std::shared_ptr<Doorbell> doorbell_ = std::make_shared<Doorbell>();
-  mutable std::mutex mutex_;  // guards the next two
+  std::shared_ptr<Doorbell> doorbell_ = std::make_shared<Doorbell>();  // channels may outlive the engine
+  mutable std::mutex mutex_;                                           // guards the next two
   std::vector<Job> inbox_;
   bool stopping_ = false;
   std::jthread thread_;  // last, so that it starts after the rest exists and ends before it goes
@@ -104,10 +82,10 @@ Engine::Engine(Model& model, const Tokenizer& tokenizer, EngineOptions options)
 
 Engine::~Engine() = default;
 
-RequestHandle Engine::submit(Request request) {
+RequestHandle Engine::submit(Request request, std::shared_ptr<Doorbell> reader) {
   validate(request, vocabulary_size_, context_tokens());
   Generation generation(std::make_shared<const Request>(std::move(request)), *tokenizer_, context_tokens());
-  return RequestHandle(loop_->post(std::move(generation), options_.unread_events));
+  return RequestHandle(loop_->post(std::move(generation), options_.unread_events, std::move(reader)));
 }
 
 EngineStatus Engine::status() const { return loop_->status(); }

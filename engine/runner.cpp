@@ -78,24 +78,44 @@ void Runner::commit(const Plan& plan, std::span<float> logits, double seconds) {
   scheduler_.commit(plan, seconds);
   const auto vocabulary = static_cast<size_t>(model_->vocabulary_size());
   for (size_t i = 0; i < plan.runs.size(); ++i) {
-    if (plan.runs[i].outputs == 0) continue;
-    advance(plan.sequences[i], logits.first(vocabulary));
+    const std::span<float> rows = logits.first(plan.runs[i].outputs * vocabulary);
+    logits = logits.subspan(rows.size());
+    const SequenceId id = plan.sequences[i];
+    const size_t computed = plan.runs[i].position + plan.runs[i].tokens.size();
+    report_on_prompt(id, computed, rows);
+    if (computed == scheduler_.sequence(id).tokens.size()) advance(id, rows.last(vocabulary));
+  }
+}
+
+// `logits` are those of the last few of the `computed` tokens.
+void Runner::report_on_prompt(SequenceId id, size_t computed, std::span<const float> logits) {
+  const Job& job = jobs_.at(id);
+  const Request& request = *job.generation.request();
+  if (job.usage.generated > 0 || !(request.report_progress || request.score_prompt)) return;
+  Delta delta{.usage = job.usage, .prompt_reached = scheduler_.sequence(id).reached};
+  delta.usage.prompt_seconds = clock_() - job.started_at.value_or(0);
+  const auto vocabulary = static_cast<size_t>(model_->vocabulary_size());
+  for (size_t next = computed - logits.size() / vocabulary + 1;
+       next <= computed && next < request.prompt.size(); ++next) {
+    delta.prompt_logprobs.push_back(job.generation.score(logits.first(vocabulary), request.prompt[next]));
     logits = logits.subspan(vocabulary);
   }
+  outbox_.emplace_back(job.channel, std::move(delta));
 }
 
 void Runner::advance(SequenceId id, std::span<float> logits) {
   Job& job = jobs_.at(id);
   const Sequence& sequence = scheduler_.sequence(id);
-  std::optional<Generation::Outcome> outcome = job.generation.advance(logits, sequence.tokens);
+  const double elapsed = clock_() - job.started_at.value_or(0);
+  if (job.usage.generated == 0) job.usage.prompt_seconds = elapsed;
+  job.usage.generation_seconds = elapsed - job.usage.prompt_seconds;
+  std::optional<Generation::Outcome> outcome =
+      job.generation.advance(logits, sequence.tokens, job.usage.generation_seconds);
   if (!outcome) {
     end(id, Failed{"no token can be sampled: each is banned, or the model gave it a logit of NaN"});
     return;
   }
-
-  const double elapsed = clock_() - job.started_at.value_or(0);
-  if (++job.usage.generated == 1) job.usage.prompt_seconds = elapsed;
-  job.usage.generation_seconds = elapsed - job.usage.prompt_seconds;
+  ++job.usage.generated;
   note_progress(sequence);
 
   if (Delta& delta = outcome->delta; !delta.text.empty() || !delta.tokens.empty()) {
@@ -106,9 +126,20 @@ void Runner::advance(SequenceId id, std::span<float> logits) {
     finished->usage = job.usage;
     finished->slot = sequence.slot.value_or(0);
     end(id, std::move(*finished));
+  } else if (outcome->shifted) {
+    restart(id, std::move(*outcome->shifted));
   } else {
     scheduler_.append(id, outcome->token);
   }
+}
+
+// Cached keys are never moved: the tokens are a new prompt, which keeps the sequence's place in the queue.
+void Runner::restart(SequenceId id, std::vector<Token> tokens) {
+  Request rest = *jobs_.at(id).generation.request();
+  rest.prompt = std::move(tokens);
+  rest.score_prompt = false;
+  scheduler_.remove(id);
+  scheduler_.add(id, rest);
 }
 
 void Runner::end(SequenceId id, Event last) {
@@ -121,13 +152,13 @@ void Runner::note_progress(const Sequence& sequence) {
   if (!sequence.slot) return;
   Job& job = jobs_.at(sequence.id);
   if (!job.started_at) job.started_at = clock_();
-  job.usage.cached = sequence.cached;
-  slots_[*sequence.slot] = {
-      .busy = true,
-      .task = SlotTask{.id = sequence.id,
-                       .request = job.generation.request(),
-                       .usage = job.usage,
-                       .prompt_computed = std::min(sequence.reached, job.usage.prompt) - sequence.cached}};
+  if (job.usage.generated == 0) job.usage.cached = sequence.cached;
+  const int reached = job.usage.generated == 0 ? sequence.reached : job.usage.prompt;
+  slots_[*sequence.slot] = {.busy = true,
+                            .task = SlotTask{.id = sequence.id,
+                                             .request = job.generation.request(),
+                                             .usage = job.usage,
+                                             .prompt_computed = reached - job.usage.cached}};
 }
 
 // The status goes first, so that whoever has read a request's last event finds its slot idle.

@@ -52,7 +52,9 @@ class Runner {
   std::optional<std::span<float>> run(const Plan& plan);
   bool should_abandon(const Plan& plan) const;
   void commit(const Plan& plan, std::span<float> logits, double seconds);
+  void report_on_prompt(SequenceId id, size_t computed, std::span<const float> logits);
   void advance(SequenceId id, std::span<float> logits);
+  void restart(SequenceId id, std::vector<Token> tokens);
   void end(SequenceId id, Event last);
   void note_progress(const Sequence& sequence);
   void publish();

@@ -1,5 +1,6 @@
 #include "engine/validation.h"
 
+#include <algorithm>
 #include <cmath>
 #include <iterator>
 #include <string>
@@ -13,6 +14,9 @@ namespace {
 constexpr int kMostPoolTokens = 1 << 30;
 constexpr int kMostSlots = 4096;
 constexpr size_t kMostStopBytes = size_t{256} * 1024;
+constexpr size_t kMostSamplers = 32;
+constexpr size_t kMostBreakers = 64;
+constexpr size_t kLongestBreaker = 64;  // bytes
 
 void require_at_least(std::string_view name, int value, int least) {
   if (value < least) throw InputError("{} must be at least {}, but is {}", name, least, value);
@@ -29,11 +33,23 @@ void require_token(std::string_view where, Token token, int vocabulary_size) {
   }
 }
 
+void validate_dry(const DryParameters& dry) {
+  require_at_least("dry_allowed_length", dry.allowed_length, 0);
+  require_at_least("dry_penalty_last_n", dry.last_n, 0);
+  const auto too_long = [](const std::string& breaker) { return breaker.size() > kLongestBreaker; };
+  if (dry.breakers.size() > kMostBreakers || std::ranges::any_of(dry.breakers, too_long)) {
+    throw InputError("dry_sequence_breakers may have at most {} strings, of at most {} bytes each",
+                     kMostBreakers, kLongestBreaker);
+  }
+}
+
 void validate_sampling(const SamplingParameters& sampling, int vocabulary_size) {
   for (const auto& [token, bias] : sampling.logit_bias) {
     require_token("logit_bias", token, vocabulary_size);
     if (std::isnan(bias)) throw InputError("logit_bias for token {} is not a number", token);
   }
+  if (sampling.order.size() > kMostSamplers) throw InputError("samplers lists more than {}", kMostSamplers);
+  validate_dry(sampling.dry);
   require_at_least("repeat_last_n", sampling.repeat_last_n, 0);
   if (!(sampling.repeat_penalty > 0)) {
     throw InputError("repeat_penalty must be above 0, but is {}", sampling.repeat_penalty);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <limits>
 
 #include "backends/host.h"
 #include "server/text.h"
@@ -25,6 +26,16 @@ Request with_defaults(Request request, const SamplingDefaults& defaults) {
   sampling.min_p = defaults.min_p.value_or(sampling.min_p);
   sampling.repeat_penalty = defaults.repeat_penalty.value_or(sampling.repeat_penalty);
   sampling.repeat_last_n = defaults.repeat_last_n.value_or(sampling.repeat_last_n);
+  if (sampling.repeat_last_n < 0) sampling.repeat_last_n = std::numeric_limits<int>::max();  // a file's "all"
+  sampling.xtc.probability = defaults.xtc_probability.value_or(sampling.xtc.probability);
+  sampling.xtc.threshold = defaults.xtc_threshold.value_or(sampling.xtc.threshold);
+  sampling.mirostat.version = defaults.mirostat.value_or(sampling.mirostat.version);
+  sampling.mirostat.tau = defaults.mirostat_tau.value_or(sampling.mirostat.tau);
+  sampling.mirostat.eta = defaults.mirostat_eta.value_or(sampling.mirostat.eta);
+  sampling.order = defaults.order.value_or(sampling.order);
+  for (const Token token : defaults.suppressed) {
+    sampling.logit_bias.push_back({token, -std::numeric_limits<float>::infinity()});
+  }
   return request;
 }
 

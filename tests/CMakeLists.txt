@@ -30,3 +30,6 @@ target_link_libraries(render_template PRIVATE sluice_server)
 add_executable(match_schema schemas/match.cpp)
 target_compile_options(match_schema PRIVATE -O0)
 target_link_libraries(match_schema PRIVATE sluice_engine)
+
+add_executable(sampling_benchmark benchmarks/sampling.cpp)
+target_link_libraries(sampling_benchmark PRIVATE sluice_engine)

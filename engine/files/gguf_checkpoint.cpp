@@ -1,7 +1,4 @@
 // A checkpoint in one GGUF file, or split over several of which the first has the metadata.
-
-#include <spdlog/spdlog.h>
-
 #include <vector>
 
 #include "engine/files/faults.h"
@@ -69,15 +66,22 @@ class GgufCheckpoint final : public MappedCheckpoint {
 
   SamplingDefaults read_sampling_defaults() const override {
     return naming_file(path(), [&file = metadata()] {
-      for (const char* key : {"general.sampling.mirostat", "general.sampling.xtc_probability"}) {
-        if (file.find<float>(key).value_or(0) != 0) spdlog::warn("{} is not applied: no such sampler", key);
-      }
-      return SamplingDefaults{.temperature = file.find<float>("general.sampling.temp"),
-                              .top_k = file.find<int>("general.sampling.top_k"),
-                              .top_p = file.find<float>("general.sampling.top_p"),
-                              .min_p = file.find<float>("general.sampling.min_p"),
-                              .repeat_penalty = file.find<float>("general.sampling.penalty_repeat"),
-                              .repeat_last_n = file.find<int>("general.sampling.penalty_last_n")};
+      const auto order = file.find<std::string_view>("general.sampling.sequence").value_or("");
+      return SamplingDefaults{
+          .temperature = file.find<float>("general.sampling.temp"),
+          .top_k = file.find<int>("general.sampling.top_k"),
+          .top_p = file.find<float>("general.sampling.top_p"),
+          .min_p = file.find<float>("general.sampling.min_p"),
+          .repeat_penalty = file.find<float>("general.sampling.penalty_repeat"),
+          .repeat_last_n = file.find<int>("general.sampling.penalty_last_n"),
+          .xtc_probability = file.find<float>("general.sampling.xtc_probability"),
+          .xtc_threshold = file.find<float>("general.sampling.xtc_threshold"),
+          .mirostat = file.find<int>("general.sampling.mirostat"),
+          .mirostat_tau = file.find<float>("general.sampling.mirostat_tau"),
+          .mirostat_eta = file.find<float>("general.sampling.mirostat_eta"),
+          .order = order.empty() ? std::nullopt : std::optional(samplers_listed(order)),
+          .suppressed =
+              file.find<std::vector<int>>("tokenizer.ggml.suppress_tokens").value_or(std::vector<int>())};
     });
   }
 

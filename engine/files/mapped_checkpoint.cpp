@@ -73,6 +73,9 @@ SamplingDefaults MappedCheckpoint::sampling_defaults() const {
     check_default("min-p", defaults.min_p, 0.0F, 1.0F);
     check_default("repeat penalty", defaults.repeat_penalty, 0.01F, 100.0F);
     check_default("repeat window", defaults.repeat_last_n, -1, kLargestSize);
+    check_default("Mirostat version", defaults.mirostat, 0, 2);
+    for (const Token token : defaults.suppressed)
+      check_default("suppressed token", std::optional(token), 0, config_.vocabulary_size - 1);
   });
   return defaults;
 }

@@ -24,25 +24,33 @@ class Generation {
     Token token = 0;
     Delta delta{};  // has no text and no tokens while they are held back
     std::optional<Finished> finished{};
+    // Set when the context is full and shifts: the sequence to go on from, which ends with `token`.
+    std::optional<std::vector<Token>> shifted{};
   };
 
   // The request has been validated. The sequence ends at `context_tokens`, if not before.
   Generation(std::shared_ptr<const Request> request, const Tokenizer& tokenizer, int context_tokens);
 
   // Samples the token that follows `history`, overwriting `logits`. Nothing if no token is possible.
-  std::optional<Outcome> advance(std::span<float> logits, std::span<const Token> history);
+  // `seconds` have passed since the first token.
+  std::optional<Outcome> advance(std::span<float> logits, std::span<const Token> history, double seconds = 0);
+
+  // The logprobs of a token of the prompt, from the logits of the one before.
+  Logprobs score(std::span<const float> logits, Token token) const;
 
   const std::shared_ptr<const Request>& request() const { return request_; }
 
  private:
   std::string_view printed(Token token) const;
-  Logprobs logprobs_of(Token token, const LogSoftmax& distribution, int alternatives) const;
-  std::optional<FinishReason> reason_to_end(Token token, int length) const;
+  Logprobs logprobs_of(Token token, const LogSoftmax& distribution, bool after_sampling) const;
+  std::optional<FinishReason> reason_to_end(Token token, int length, double seconds) const;
+  std::vector<Token> shift(std::span<const Token> history, Token token);
   Delta delta_of(TextStream::Release release);
 
   std::shared_ptr<const Request> request_;
   const Tokenizer* tokenizer_;
   int context_tokens_;
+  int forgotten_ = 0;
   Sampler sampler_;
   TextStream stream_;
   std::deque<Logprobs> held_;  // of the tokens that the stream holds back; only ids, unless asked for

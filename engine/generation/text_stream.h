@@ -23,14 +23,17 @@ class TextStream {
     int tokens = 0;  // how many more tokens have now had all of their text released
   };
 
-  // The stop strings are valid UTF-8.
-  explicit TextStream(std::span<const std::string> stops) : matcher_(stops) {}
+  // The stop strings are valid UTF-8. The text also ends after the indent of any line but the first, if that
+  // is less than `least_indent`.
+  explicit TextStream(std::span<const std::string> stops, int least_indent = 0)
+      : matcher_(stops), least_indent_(least_indent) {}
 
-  // Adds one token. After the `last` nothing is held back. None may follow that or a stop string.
+  // Adds one token. After the `last` nothing is held back. None may follow that, a stop string or a dedent.
   Release push(std::string_view bytes, bool last);
 
   // The stop string that ended the text, if one has.
   const std::optional<std::string>& stop() const { return stop_; }
+  bool dedented() const { return dedented_; }
 
  private:
   // The characters that a token has a part in, as offsets in `text_`.
@@ -39,7 +42,9 @@ class TextStream {
     size_t end = 0;
   };
 
-  void cut_at_stop(size_t from);
+  void find_end(size_t from);
+  bool is_dedent(char byte);
+  void cut_at(size_t cut);
   Release release_until(size_t end);
 
   Utf8Decoder decoder_;
@@ -48,6 +53,10 @@ class TextStream {
   size_t released_ = 0;
   std::deque<Extent> held_tokens_;
   std::optional<std::string> stop_;
+
+  int least_indent_;
+  std::optional<int> indent_;  // of this line so far, while it has nothing else
+  bool dedented_ = false;
 };
 
 }  // namespace sluice

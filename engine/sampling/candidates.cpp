@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
+#include <numeric>
+#include <utility>
 
 namespace sluice {
 namespace {
@@ -53,6 +55,13 @@ double mass_of(std::span<const Candidate> candidates, float best) {
   return mass;
 }
 
+// In nats.
+double entropy_of(std::span<const double> probabilities) {
+  double entropy = 0;
+  for (const double p : probabilities) entropy -= p > 0 ? p * std::log(p) : 0;
+  return entropy;
+}
+
 }  // namespace
 
 Candidates select_top_k(std::span<const float> logits, int k) {
@@ -75,6 +84,55 @@ Candidates select_top_k(std::span<const float> logits, int k) {
   }
   keep_best(candidates, wanted);
   return candidates;
+}
+
+std::vector<double> softmax(const Candidates& candidates) {
+  const float best = best_logit(candidates);
+  std::vector<double> probabilities;
+  probabilities.reserve(candidates.size());
+  for (const Candidate& candidate : candidates) probabilities.push_back(std::exp(candidate.logit - best));
+  const double total = std::accumulate(probabilities.begin(), probabilities.end(), 0.0);
+  for (double& probability : probabilities) probability /= total;
+  return probabilities;
+}
+
+void keep_top_k(Candidates& candidates, int k) { keep_best(candidates, k); }
+
+void keep_top_n_sigma(Candidates& candidates, float n) {
+  const auto count = static_cast<double>(candidates.size());
+  double sum = 0;
+  for (const Candidate& candidate : candidates) sum += candidate.logit;
+  const double mean = sum / count;
+  double squares = 0;
+  for (const Candidate& candidate : candidates)
+    squares += (candidate.logit - mean) * (candidate.logit - mean);
+  const double bar = best_logit(candidates) - n * std::sqrt(squares / count);
+  keep_first(candidates, move_first_from(candidates, bar), 1);
+}
+
+void keep_typical(Candidates& candidates, float p, int min_keep) {
+  struct Ranked {
+    std::pair<double, Token> rank;
+    float logit;
+    double probability;
+  };
+  const std::vector<double> probabilities = softmax(candidates);
+  const double entropy = entropy_of(probabilities);
+  std::vector<Ranked> ranking;
+  ranking.reserve(candidates.size());
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    const double distance = std::abs(-std::log(probabilities[i]) - entropy);
+    ranking.push_back({{distance, candidates[i].token}, candidates[i].logit, probabilities[i]});
+  }
+  std::ranges::sort(ranking, {}, &Ranked::rank);
+
+  candidates.clear();
+  double mass = 0;
+  for (const Ranked& next : ranking) {
+    candidates.push_back({.token = next.rank.second, .logit = next.logit});
+    mass += next.probability;
+    if (mass > p && std::ssize(candidates) >= min_keep) return;
+  }
 }
 
 void keep_top_p(Candidates& candidates, float p, int min_keep) {
@@ -109,14 +167,32 @@ void keep_min_p(Candidates& candidates, float p, int min_keep) {
   keep_first(candidates, move_first_from(candidates, bar), min_keep);
 }
 
+void exclude_top_choices(Candidates& candidates, float threshold, int min_keep) {
+  const auto is_top = [&](double probability) { return probability >= threshold; };
+  const ptrdiff_t excluded = std::ranges::count_if(softmax(candidates), is_top) - 1;
+  if (excluded < 1 || std::ssize(candidates) - excluded < min_keep) return;
+  move_best_first(candidates, excluded);
+  candidates.erase(candidates.begin(), candidates.begin() + excluded);
+}
+
+float dynamic_temperature(const Candidates& candidates, float middle, float range, float exponent) {
+  if (candidates.size() == 1) return middle;
+  const double lowest = std::max(0.0, double{middle} - range);
+  const double doubt = entropy_of(softmax(candidates)) / std::log(candidates.size());
+  return static_cast<float>(lowest + (double{middle} + range - lowest) * std::pow(doubt, exponent));
+}
+
 void apply_temperature(Candidates& candidates, float temperature) {
   if (!(temperature > 0)) {
     keep_best(candidates, 1);
     return;
   }
+  // A later repeat penalty reads the logits' signs, so they are shifted only if they would grow too large.
+  constexpr float kLargest = 1e4;
   const float best = best_logit(candidates);
+  const float shift = std::abs(best) / temperature < kLargest ? 0 : best;
   for (Candidate& candidate : candidates) {
-    candidate.logit = std::max(std::numeric_limits<float>::lowest(), (candidate.logit - best) / temperature);
+    candidate.logit = std::max(std::numeric_limits<float>::lowest(), (candidate.logit - shift) / temperature);
   }
 }
 

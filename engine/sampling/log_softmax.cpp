@@ -16,7 +16,7 @@ constexpr float kLowest = std::numeric_limits<float>::lowest();
 LogSoftmax::LogSoftmax(std::span<const float> logits)
     : logits_(logits.begin(), logits.end()), best_(kLowest) {
   for (float& logit : logits_) {
-    logit = logit > kLowest ? std::min(logit, std::numeric_limits<float>::max()) : kLowest;
+    logit = finite_logit(logit);
     best_ = std::max(best_, logit);
   }
   double mass = 0;

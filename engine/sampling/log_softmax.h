@@ -1,4 +1,4 @@
-// The model's own opinion of the next token, before any bias or sampler.
+// The log of each token's probability, from a row of logits.
 #pragma once
 
 #include <span>

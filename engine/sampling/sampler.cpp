@@ -8,10 +8,17 @@
 #include <utility>
 #include <vector>
 
-#include "engine/sampling/candidates.h"
+#include "engine/sampling/infill.h"
+#include "engine/sampling/repetition.h"
+#include "engine/sampling/steering.h"
+#include "engine/tokenizer/tokenizer.h"
 
 namespace sluice {
 namespace {
+
+using enum SamplerKind;
+
+constexpr float kBanned = -std::numeric_limits<float>::infinity();
 
 void apply_bias(std::span<float> logits, std::span<const LogitBias> biases) {
   for (const auto& [token, bias] : biases) {
@@ -19,20 +26,47 @@ void apply_bias(std::span<float> logits, std::span<const LogitBias> biases) {
   }
 }
 
-void apply_penalties(std::span<float> logits, std::span<const Token> history,
-                     const SamplingParameters& parameters) {
-  const float repeat = parameters.repeat_penalty;
-  if (repeat == 1 && parameters.frequency_penalty == 0 && parameters.presence_penalty == 0) return;
-  const auto window = history.last(std::min<size_t>(parameters.repeat_last_n, history.size()));
-  std::vector<Token> seen(window.begin(), window.end());
-  std::ranges::sort(seen);
-  for (auto first = seen.begin(); first != seen.end();) {
-    const auto last = std::upper_bound(first, seen.end(), *first);
-    float& logit = logits[*first];
-    logit = logit > 0 ? logit / repeat : logit * repeat;
-    logit -= static_cast<float>(last - first) * parameters.frequency_penalty + parameters.presence_penalty;
-    first = last;
+bool is_on(SamplerKind kind, const SamplingParameters& parameters) {
+  switch (kind) {
+    case penalties:
+      return parameters.repeat_penalty != 1 || parameters.frequency_penalty != 0 ||
+             parameters.presence_penalty != 0;
+    case dry: return parameters.dry.multiplier > 0;
+    case top_n_sigma: return parameters.top_n_sigma > 0;
+    case top_k: return parameters.top_k > 0;
+    case typical: return parameters.typical_p < 1;
+    case top_p: return parameters.top_p < 1;
+    case min_p: return parameters.min_p > 0;
+    case xtc: return parameters.xtc.probability > 0 && parameters.xtc.threshold <= 0.5F;
+    case adaptive_p: return parameters.adaptive.target >= 0;
+    default: return true;
   }
+}
+
+bool is_greedy(const SamplingParameters& parameters) {
+  return !(parameters.temperature > 0) && !(parameters.dynatemp_range > 0);
+}
+
+bool needs_whole_row(SamplerKind kind) { return kind == penalties || kind == dry; }
+bool spares_the_best(SamplerKind kind) {
+  return kind == top_n_sigma || kind == top_k || kind == top_p || kind == min_p;
+}
+
+SamplerOrder steps_of(const SamplingParameters& parameters) {
+  SamplerOrder steps;
+  for (const SamplerKind kind : parameters.order) {
+    if (kind == temperature && is_greedy(parameters)) {
+      while (!steps.empty() && spares_the_best(steps.back())) steps.pop_back();
+    }
+    if (is_on(kind, parameters)) steps.push_back(kind);
+  }
+  return steps;
+}
+
+// How many of the best tokens a step can keep, or 0 for any number.
+int most_kept_by(SamplerKind step, const SamplingParameters& parameters) {
+  if (step == top_k) return parameters.top_k;
+  return step == temperature && is_greedy(parameters) ? 1 : 0;
 }
 
 // Folds a value into a hash, with SplitMix64's step and finaliser.
@@ -43,10 +77,10 @@ uint64_t mix(uint64_t hash, uint64_t value) {
   return hash ^ (hash >> 31);
 }
 
-double gumbel_noise(uint64_t hash) {
-  const double uniform = (static_cast<double>(hash >> 12) + 0.5) * 0x1p-52;  // never 0 or 1
-  return -std::log(-std::log(uniform));
-}
+// Never 0 or 1.
+double uniform(uint64_t hash) { return (static_cast<double>(hash >> 12) + 0.5) * 0x1p-52; }
+
+double gumbel_noise(uint64_t hash) { return -std::log(-std::log(uniform(hash))); }
 
 // The largest of the logits plus Gumbel noise is distributed as their softmax.
 Token draw(const Candidates& candidates, uint64_t hash) {
@@ -69,24 +103,105 @@ uint64_t random_seed() {
 
 }  // namespace
 
-Sampler::Sampler(SamplingParameters parameters, std::span<const Token> end_tokens)
-    : parameters_(std::move(parameters)), seed_(parameters_.seed ? *parameters_.seed : random_seed()) {
+Sampler::Sampler(SamplingParameters parameters, const Tokenizer& tokenizer)
+    : parameters_(std::move(parameters)),
+      tokenizer_(&tokenizer),
+      seed_(parameters_.seed ? *parameters_.seed : random_seed()),
+      mirostat_mu_(2.0 * parameters_.mirostat.tau),
+      adaptive_mean_(std::min(parameters_.adaptive.target, 1.0F)) {
+  if (parameters_.mirostat.version > 0) {
+    parameters_.order = {temperature};
+    parameters_.dynatemp_range = 0;
+  }
+  steps_ = steps_of(parameters_);
   if (!parameters_.ignore_eos) return;
-  for (const Token token : end_tokens) {
-    parameters_.logit_bias.push_back({.token = token, .bias = -std::numeric_limits<float>::infinity()});
+  for (const Token token : tokenizer.end_tokens()) parameters_.logit_bias.push_back({token, kBanned});
+}
+
+std::optional<Token> Sampler::sample(std::span<float> logits, std::span<const Token> history) {
+  const Row row{logits, history, mix(mix(mix(0, seed_), parameters_.choice), history.size() + forgotten_)};
+  apply_bias(logits, parameters_.logit_bias);
+  auto step = steps_.begin();
+  for (; step != steps_.end() && needs_whole_row(*step); ++step) apply_to_row(*step, row);
+  // Most of the row is never copied, if the next step would drop it.
+  candidates_ = select_top_k(logits, step == steps_.end() ? 0 : most_kept_by(*step, parameters_));
+  if (candidates_.empty()) return std::nullopt;
+  for (; step != steps_.end(); ++step) apply_to_candidates(*step, row);
+  steer(static_cast<int>(logits.size()));
+  return draw(candidates_, row.hash);
+}
+
+void Sampler::accept(Token token) {
+  if (probabilities_.empty()) return;
+  const auto found = std::ranges::find(candidates_, token, &Candidate::token);
+  if (found != candidates_.end()) {
+    const double drawn = probabilities_[found - candidates_.begin()];
+    mirostat_mu_ = next_mu(mirostat_mu_, drawn, parameters_.mirostat);
+    adaptive_mean_ = next_mean(adaptive_mean_, drawn, parameters_.adaptive);
+  }
+  probabilities_.clear();
+}
+
+void Sampler::write_survivors(std::span<float> logits) const {
+  std::ranges::fill(logits, kBanned);
+  for (const auto& [token, logit] : candidates_) logits[token] = logit;
+}
+
+void Sampler::apply_to_row(SamplerKind step, const Row& row) const {
+  if (step == penalties) {
+    apply_penalties(row.logits, row.history, parameters_);
+  } else {
+    apply_dry(row.logits, row.history, parameters_.dry, *tokenizer_);
   }
 }
 
-std::optional<Token> Sampler::sample(std::span<float> logits, std::span<const Token> history) const {
-  apply_bias(logits, parameters_.logit_bias);
-  apply_penalties(logits, history, parameters_);
-  // No sampler below drops the best token, so a greedy choice needs no other.
-  Candidates candidates = select_top_k(logits, parameters_.temperature > 0 ? parameters_.top_k : 1);
-  if (candidates.empty()) return std::nullopt;
-  keep_top_p(candidates, parameters_.top_p, parameters_.min_keep);
-  keep_min_p(candidates, parameters_.min_p, parameters_.min_keep);
-  apply_temperature(candidates, parameters_.temperature);
-  return draw(candidates, mix(mix(mix(0, seed_), parameters_.choice), history.size()));
+void Sampler::apply_to_candidates(SamplerKind step, const Row& row) {
+  const SamplingParameters& given = parameters_;
+  switch (step) {
+    case penalties:
+    case dry:
+      for (const auto& [token, logit] : candidates_) row.logits[token] = logit;
+      apply_to_row(step, row);
+      for (auto& [token, logit] : candidates_) logit = finite_logit(row.logits[token]);
+      break;
+    case top_n_sigma: keep_top_n_sigma(candidates_, given.top_n_sigma); break;
+    case top_k: keep_top_k(candidates_, given.top_k); break;
+    case typical: keep_typical(candidates_, given.typical_p, given.min_keep); break;
+    case top_p: keep_top_p(candidates_, given.top_p, given.min_keep); break;
+    case min_p: keep_min_p(candidates_, given.min_p, given.min_keep); break;
+    case xtc:
+      // Token ids are hashed with the same number, but none is this large.
+      if (uniform(mix(row.hash, uint64_t{1} << 32)) < given.xtc.probability) {
+        exclude_top_choices(candidates_, given.xtc.threshold, given.min_keep);
+      }
+      break;
+    case temperature:
+      apply_temperature(candidates_, given.dynatemp_range > 0
+                                         ? dynamic_temperature(candidates_, given.temperature,
+                                                               given.dynatemp_range, given.dynatemp_exponent)
+                                         : given.temperature);
+      break;
+    case infill: {
+      const std::optional<Token> end = tokenizer_->eos();
+      keep_infill(candidates_, *tokenizer_, end && row.logits[*end] > kBanned ? end : std::nullopt);
+      break;
+    }
+    case adaptive_p: break;  // see steer()
+  }
+}
+
+void Sampler::steer(int vocabulary_size) {
+  if (parameters_.mirostat.version > 0) {
+    if (parameters_.mirostat.version == 1) {
+      keep_mirostat_1(candidates_, mirostat_mu_, vocabulary_size);
+    } else {
+      keep_mirostat_2(candidates_, mirostat_mu_);
+    }
+    probabilities_ = softmax(candidates_);
+  } else if (std::ranges::count(steps_, adaptive_p) > 0) {
+    probabilities_ = softmax(candidates_);
+    apply_adaptive_p(candidates_, adaptive_mean_, parameters_.adaptive);
+  }
 }
 
 }  // namespace sluice

@@ -12,6 +12,9 @@ constexpr int kLeastPromptRows = 8;
 // The prompt with least left goes first, but on one step in this many the oldest does.
 constexpr int kOldestPromptPeriod = 4;
 
+// A row of logits can take half a megabyte, so scored prompts get only this many a step.
+constexpr int kMostScoredRows = 64;
+
 int pages_lacking(const Sequence& sequence) {
   return pages_for(static_cast<int>(sequence.tokens.size())) - static_cast<int>(sequence.path.pages.size());
 }
@@ -34,7 +37,8 @@ void Scheduler::add(SequenceId id, const Request& request) {
   Sequence& sequence = sequences_[id];
   sequence.id = id;
   sequence.tokens = request.prompt;
-  sequence.use_cache = request.cache_prompt;
+  sequence.use_cache = request.cache_prompt && !request.score_prompt;
+  sequence.scored = request.score_prompt;
   sequence.path.domain = request.cache_domain;
   if (request.slot) sequence.wanted_slot = *request.slot % static_cast<int>(slot_busy_.size());
 }
@@ -136,6 +140,8 @@ void Scheduler::add_prompt_chunks(Plan& plan) {
   for (Sequence* sequence : prompts_in_turn()) {
     if (computes_next_token_of(plan, *sequence)) continue;  // it will be in the cache a step from now
     int rows = std::min(sequence->pending(), batch_rows_ - plan.prompt_rows);
+    if (sequence->scored) rows = std::min(rows, kMostScoredRows - plan.scored_rows);
+    if (rows == 0) continue;
     if (timed) {
       const int affordable = timer_.rows_within(step_seconds_, plan.load, sequence->known, rows);
       rows = std::min(rows, std::max(affordable, kLeastPromptRows - plan.prompt_rows));
@@ -143,6 +149,7 @@ void Scheduler::add_prompt_chunks(Plan& plan) {
     if (rows == 0) return;
     add_run(plan, *sequence, rows);
     plan.prompt_rows += rows;
+    if (sequence->scored) plan.scored_rows += rows;
     timed = timed || plan.runs.back().outputs > 0;  // someone now waits on this step for a first token
   }
 }
@@ -167,10 +174,11 @@ void Scheduler::add_run(Plan& plan, Sequence& sequence, int rows) {
   // The path ends short of `known` if an earlier run of this plan evicted the page to be copied.
   const int end = path.length + rows;
   cache_.reserve(path, end);
+  const int first_output = sequence.scored ? sequence.reached : static_cast<int>(sequence.tokens.size()) - 1;
   plan.runs.push_back({.tokens = std::span(sequence.tokens).subspan(path.length, rows),
                        .position = path.length,
                        .pages = path.pages,
-                       .outputs = end == std::ssize(sequence.tokens) ? 1 : 0});
+                       .outputs = std::max(0, end - first_output)});
   plan.sequences.push_back(sequence.id);
   plan.load = plan.load.with(path.length, rows);
 }

@@ -108,6 +108,16 @@ void read_roles(const GgufFile& file, Vocabulary& vocabulary) {
   for (const char* role : {"eot", "eom"}) {
     if (const auto id = id_of(role)) vocabulary.end_tokens.push_back(*id);
   }
+  // Older files have other names for the first three.
+  const auto either = [&](std::string_view role, std::string_view old) {
+    return id_of(role) ? id_of(role) : id_of(old);
+  };
+  vocabulary.infill = {.prefix = either("fim_pre", "prefix"),
+                       .suffix = either("fim_suf", "suffix"),
+                       .middle = either("fim_mid", "middle"),
+                       .padding = id_of("fim_pad"),
+                       .repository = id_of("fim_rep"),
+                       .file = id_of("fim_sep")};
   // "seperator" is how GGUF spells it.
   for (const auto& [role, name] : {std::pair{"unknown", "unk_token"},
                                    {"padding", "pad_token"},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <initializer_list>
 #include <set>
 
 #include "engine/tokenizer/characters.h"
@@ -77,11 +78,42 @@ std::vector<Token> find_end_tokens(const Vocabulary& vocabulary) {
   return {ends.begin(), ends.end()};
 }
 
+void find_infill_tokens(Vocabulary& vocabulary) {
+  std::map<std::string_view, Token> markers;
+  for (Token id = 0; const TokenEntry& entry : vocabulary.tokens) {
+    // Code Llama's are ordinary tokens, which start with a space.
+    if (is_marker(entry) || entry.spelling.starts_with("▁<")) markers.emplace(entry.spelling, id);
+    ++id;
+  }
+  const auto find = [&](std::optional<Token>& token, std::initializer_list<std::string_view> spellings) {
+    for (const std::string_view spelling : spellings) {
+      if (!token && markers.contains(spelling)) token = markers.at(spelling);
+    }
+  };
+  InfillTokens& infill = vocabulary.infill;
+  find(infill.prefix, {"<|fim_prefix|>", "<fim_prefix>", "<fim-prefix>", "<｜fim▁begin｜>", "<PRE>", "▁<PRE>",
+                       "<|code_prefix|>", "<|prefix|>"});
+  find(infill.suffix, {"<|fim_suffix|>", "<fim_suffix>", "<fim-suffix>", "<｜fim▁hole｜>", "<SUF>", "▁<SUF>",
+                       "<|code_suffix|>", "<|suffix|>"});
+  find(infill.middle, {"<|fim_middle|>", "<fim_middle>", "<fim-middle>", "<｜fim▁end｜>", "<MID>", "▁<MID>",
+                       "<|code_middle|>", "<|middle|>"});
+  if (!infill.complete()) return;
+  find(infill.padding, {"<|fim_pad|>", "<fim_pad>", "<fim-pad>", "<PAD>", "[PAD]"});
+  find(infill.repository,
+       {"<|repo_name|>", "<|fim_repo|>", "<repo_name>", "<reponame>", "<fim-repo>", "<REPO>"});
+  find(infill.file, {"<|file_sep|>", "<file_sep>", "<|file_separator|>"});
+  for (const std::optional<Token> token : {infill.padding, infill.repository, infill.file}) {
+    if (token) vocabulary.end_tokens.push_back(*token);
+  }
+}
+
 void promote_control_tokens(Vocabulary& vocabulary) {
   const std::vector<Token> ends = find_end_tokens(vocabulary);
+  const InfillTokens& infill = vocabulary.infill;
   for (Token id = 0; TokenEntry & entry : vocabulary.tokens) {
-    const bool added_control = entry.type == TokenType::added &&
-                               (is_in_bars(entry.spelling) || std::ranges::binary_search(ends, id));
+    const bool infills = id == infill.prefix || id == infill.suffix || id == infill.middle;
+    const bool added_control = entry.type == TokenType::added && (is_in_bars(entry.spelling) || infills ||
+                                                                  std::ranges::binary_search(ends, id));
     if ((added_control || id == vocabulary.bos || id == vocabulary.eos) && is_markup(entry.spelling)) {
       entry.type = TokenType::control;
     }

@@ -24,6 +24,10 @@ void check_ids(const Vocabulary& vocabulary) {
   check("unk_token", vocabulary.unknown);
   for (const Token id : vocabulary.end_tokens) check("end token", id);
   for (const auto& [role, id] : vocabulary.roles) check(role, id);
+  const InfillTokens& infill = vocabulary.infill;
+  for (const auto id :
+       {infill.prefix, infill.suffix, infill.middle, infill.padding, infill.repository, infill.file})
+    check("infill token", id);
 }
 
 std::string piece_of(const TokenEntry& entry, const Vocabulary& vocabulary) {
@@ -55,6 +59,7 @@ struct Tokenizer::Parts {
   explicit Parts(const Vocabulary& vocabulary)
       : encoder(vocabulary),
         end_tokens(find_end_tokens(vocabulary)),
+        infill(vocabulary.infill),
         spellings(spellings_by_role(vocabulary)),
         kind(vocabulary.kind),
         bos(vocabulary.bos),
@@ -75,6 +80,7 @@ struct Tokenizer::Parts {
   std::vector<std::string> pieces;  // by id
   std::vector<bool> control;        // by id
   std::vector<Token> end_tokens;
+  InfillTokens infill;
   std::map<std::string, std::string> spellings;
   TokenizerKind kind;
   std::optional<Token> bos;
@@ -86,6 +92,7 @@ struct Tokenizer::Parts {
 
 Tokenizer::Tokenizer(Vocabulary vocabulary) {
   check_ids(vocabulary);
+  find_infill_tokens(vocabulary);
   promote_control_tokens(vocabulary);
   parts_ = std::make_shared<const Parts>(vocabulary);
 }
@@ -129,6 +136,7 @@ std::optional<Token> Tokenizer::bos() const { return parts_->bos; }
 std::optional<Token> Tokenizer::eos() const { return parts_->eos; }
 std::optional<Token> Tokenizer::opening() const { return parts_->add_bos ? bos() : std::nullopt; }
 std::optional<Token> Tokenizer::closing() const { return parts_->add_eos ? eos() : std::nullopt; }
+const InfillTokens& Tokenizer::infill_tokens() const { return parts_->infill; }
 const std::map<std::string, std::string>& Tokenizer::special_spellings() const { return parts_->spellings; }
 
 }  // namespace sluice

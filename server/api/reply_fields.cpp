@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 namespace sluice {
@@ -14,11 +15,11 @@ void add_speed(Json& timings, const std::string& phase, int tokens, double secon
   timings[phase + "_per_second"] = seconds > 0 ? tokens / seconds : 0;
 }
 
-Json token_json(const TokenLogprob& token) {
+Json token_json(const TokenLogprob& token, bool as_probability) {
   return {{"id", token.token},
           {"token", token.bytes},
           {"bytes", bytes_json(token.bytes)},
-          {"logprob", token.logprob}};
+          {as_probability ? "prob" : "logprob", as_probability ? std::exp(token.logprob) : token.logprob}};
 }
 
 std::string_view error_type(int status) {
@@ -42,12 +43,21 @@ Json timings_json(const Usage& usage) {
   return timings;
 }
 
+Json progress_json(const Delta& delta) {
+  return {{"total", delta.usage.prompt},
+          {"cache", delta.usage.cached},
+          {"processed", delta.prompt_reached.value_or(0)},
+          {"time_ms", std::lround(1000 * delta.usage.prompt_seconds)}};
+}
+
 Json logprobs_json(std::span<const Logprobs> logprobs) {
   Json entries = Json::array();
   for (const Logprobs& position : logprobs) {
-    Json entry = token_json(position.chosen);
-    Json& top = entry["top_logprobs"] = Json::array();
-    for (const TokenLogprob& alternative : position.top) top.push_back(token_json(alternative));
+    Json entry = token_json(position.chosen, position.after_sampling);
+    Json& top = entry[position.after_sampling ? "top_probs" : "top_logprobs"] = Json::array();
+    for (const TokenLogprob& alternative : position.top) {
+      top.push_back(token_json(alternative, position.after_sampling));
+    }
     entries.push_back(std::move(entry));
   }
   return entries;

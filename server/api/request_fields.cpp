@@ -4,6 +4,7 @@
 #include <charconv>
 #include <limits>
 
+#include "server/api/infill.h"
 #include "server/api/unbuilt.h"
 
 namespace sluice {
@@ -11,6 +12,8 @@ namespace {
 
 constexpr int kNoLimit = std::numeric_limits<int>::max();
 constexpr int kMaxLogprobs = 100;
+constexpr int kMaxChoices = 128;  // for one prompt
+constexpr size_t kMaxBatchChoices = 2048;
 
 // An object's key is a token id if it is all digits, and otherwise text.
 std::vector<Token> tokens_named(const std::string& key, const Field& bias, const Tokenizer& tokenizer) {
@@ -45,30 +48,78 @@ std::vector<LogitBias> read_logit_bias(const Field& field, const Tokenizer& toke
   return biases;
 }
 
-void read_sampling(const Field& body, const Tokenizer& tokenizer, SamplingParameters& sampling) {
-  body["temperature"].read(sampling.temperature);
-  body["top_k"].read(sampling.top_k);
-  body["top_p"].read(sampling.top_p);
-  body["min_p"].read(sampling.min_p);
-  body["min_keep"].read(sampling.min_keep);
+std::vector<std::string> read_strings(const Field& field) {
+  std::vector<std::string> strings;
+  for (const Field& item : field.items()) strings.push_back(item.string());
+  return strings;
+}
+
+void read_count(const Field& field, int& target) {
+  if (field) target = field.integer_within(0, kNoLimit);
+}
+
+SamplerOrder read_sampler_order(const Field& field) {
+  if (!field.is_string() && !field.is_array()) field.expected("an array of names or a string of letters");
+  try {
+    return field.is_string() ? samplers_lettered(field.string()) : samplers_named(read_strings(field));
+  } catch (const InputError& error) {
+    field.reject(fmt::format("is not valid: {}", error.what()));
+  }
+}
+
+void read_penalties(const Field& body, SamplingParameters& sampling) {
+  read_count(body["repeat_last_n"], sampling.repeat_last_n);
   body["presence_penalty"].read(sampling.presence_penalty);
   body["frequency_penalty"].read(sampling.frequency_penalty);
-  body["ignore_eos"].read(sampling.ignore_eos);
-  if (const Field window = body["repeat_last_n"]) sampling.repeat_last_n = window.integer_within(0, kNoLimit);
   if (const Field penalty = body["repeat_penalty"]) {
     sampling.repeat_penalty = penalty.number();
     if (sampling.repeat_penalty <= 0) penalty.expected("above 0");
   }
+  body["dry_multiplier"].read(sampling.dry.multiplier);
+  body["dry_base"].read(sampling.dry.base);
+  read_count(body["dry_allowed_length"], sampling.dry.allowed_length);
+  read_count(body["dry_penalty_last_n"], sampling.dry.last_n);
+  if (const Field breakers = body["dry_sequence_breakers"]) sampling.dry.breakers = read_strings(breakers);
+}
+
+void read_sampling(const Field& body, const Tokenizer& tokenizer, SamplingParameters& sampling) {
+  for (const auto& [name, target] : {std::pair{"temperature", &sampling.temperature},
+                                     {"dynatemp_range", &sampling.dynatemp_range},
+                                     {"dynatemp_exponent", &sampling.dynatemp_exponent},
+                                     {"top_n_sigma", &sampling.top_n_sigma},
+                                     {"typical_p", &sampling.typical_p},
+                                     {"top_p", &sampling.top_p},
+                                     {"min_p", &sampling.min_p},
+                                     {"xtc_probability", &sampling.xtc.probability},
+                                     {"xtc_threshold", &sampling.xtc.threshold},
+                                     {"mirostat_tau", &sampling.mirostat.tau},
+                                     {"mirostat_eta", &sampling.mirostat.eta},
+                                     {"adaptive_target", &sampling.adaptive.target},
+                                     {"adaptive_decay", &sampling.adaptive.decay}}) {
+    body[name].read(*target);
+  }
+  body["top_k"].read(sampling.top_k);
+  body["min_keep"].read(sampling.min_keep);
+  body["ignore_eos"].read(sampling.ignore_eos);
+  read_penalties(body, sampling);
+  if (const Field version = body["mirostat"]) sampling.mirostat.version = std::clamp(version.integer(), 0, 2);
+  if (const Field order = body["samplers"]) sampling.order = read_sampler_order(order);
   if (const Field seed = body["seed"]) sampling.seed = seed_or_random(seed.wide_integer());
-  sampling.logit_bias = read_logit_bias(body["logit_bias"], tokenizer);
+  // These add to the model's own bans.
+  std::ranges::copy(read_logit_bias(body["logit_bias"], tokenizer), std::back_inserter(sampling.logit_bias));
+}
+
+void read_limits(const Field& body, Request& request) {
+  body["n_indent"].read(request.least_indent);
+  if (const Field limit = body["t_max_predict_ms"]) request.line_seconds = limit.number() / 1000.0;
+  if (const Field keep = body["n_keep"]) request.shift.keep = keep.integer_within(-1, kNoLimit);
+  read_count(body["n_discard"], request.shift.discard);
 }
 
 std::vector<std::string> read_stop_strings(const Field& field) {
   if (field.is_string()) return {field.string()};
   if (field && !field.is_array()) field.expected("a string or an array of strings");
-  std::vector<std::string> strings;
-  for (const Field& stop : field.items()) strings.push_back(stop.string());
-  return strings;
+  return read_strings(field);
 }
 
 }  // namespace
@@ -77,6 +128,7 @@ Order read_order(const Field& body, const ServedModel& model) {
   refuse_unbuilt_features(body);
   Order order;
   body["stream"].read(order.stream);
+  if (const Field interval = body["sse_ping_interval"]) order.heartbeat_seconds = interval.number();
 
   Request& request = order.request = model.default_request();
   // The last of these wins, and -1 means the server's default.
@@ -87,11 +139,30 @@ Order read_order(const Field& body, const ServedModel& model) {
   }
   read_sampling(body, model.tokenizer(), request.sampling);
   request.stop = read_stop_strings(body["stop"]);
+  read_limits(body, request);
+  body["return_progress"].read(request.report_progress);
+  body["post_sampling_probs"].read(request.logprobs_after_sampling);
   body["cache_prompt"].read(request.cache_prompt);
   if (const Field slot = body["id_slot"]; slot && slot.integer() >= 0) request.slot = slot.integer();
   if (const std::optional<int> count = read_logprob_count(body["n_probs"]); count > 0)
     request.logprobs = count;
   return order;
+}
+
+int read_choice_count(const Field& body) {
+  const Field given = body["n_cmpl"] ? body["n_cmpl"] : body["n"];
+  const int count = given ? given.integer_within(1, kMaxChoices) : 1;
+  if (const Field best_of = body["best_of"]; best_of && best_of.integer_within(1, kNoLimit) > count) {
+    best_of.unsupported("the best of more choices than 'n'");
+  }
+  return count;
+}
+
+void read_overlap_trimming(const Field& body, std::string_view suffix, Request& request) {
+  bool trim = false;
+  body["trim_overlap"].read(trim);
+  if (const std::optional<std::string> stop = overlap_stop(suffix); trim && stop)
+    request.stop.push_back(*stop);
 }
 
 std::optional<int> read_logprob_count(const Field& field) {
@@ -122,11 +193,20 @@ std::vector<Token> read_tokens(const Field& field, const Tokenizer& tokenizer, E
   return tokens;
 }
 
+std::vector<Field> split_batch(const Field& prompt, int choices_each) {
+  if (!prompt.is_array() || prompt.size() == 0 || std::ranges::any_of(prompt.items(), &Field::is_number))
+    return {prompt};
+  if (prompt.size() * choices_each > kMaxBatchChoices) {
+    prompt.reject(fmt::format("asks for {} choices in all, and the limit is {}", prompt.size() * choices_each,
+                              kMaxBatchChoices));
+  }
+  std::vector<Field> prompts;
+  std::ranges::copy(prompt.items(), std::back_inserter(prompts));
+  return prompts;
+}
+
 std::vector<Token> read_prompt(const Field& prompt, const Tokenizer& tokenizer) {
-  const bool is_batch =
-      prompt.is_array() && prompt.size() > 0 && std::ranges::none_of(prompt.items(), &Field::is_number);
-  if (is_batch && prompt.size() > 1) prompt.unsupported("a batch of prompts");
-  Field text = is_batch ? prompt.item(0) : prompt;
+  Field text = prompt;
   if (text.is_object()) {
     if (text["multimodal_data"].size() > 0) text["multimodal_data"].unsupported("image or audio input");
     text = text["prompt_string"];

@@ -85,16 +85,9 @@ def test_a_bad_prompt_is_named(tiny, prompt):
 @pytest.mark.parametrize(
     "fields",
     [
-        {"n": 2},
-        {"echo": True},
-        {"suffix": "end"},
         {"grammar": 'root ::= "a"'},
         {"json_schema": {}},
         {"response_format": {"type": "json_object"}},
-        {"mirostat": 2},
-        {"dry_multiplier": 0.8},
-        {"typical_p": 0.9},
-        {"samplers": ["temperature", "top_k"]},
         {"lora": [{"id": 0, "scale": 1}]},
         {"tools": [TOOL]},
         {"messages": [{"role": "user", "content": [IMAGE]}]},
@@ -104,10 +97,6 @@ def test_a_bad_prompt_is_named(tiny, prompt):
 def test_a_feature_that_is_not_built_is_refused_by_name(tiny, fields):
     error = refusal(tiny, CHAT, {"messages": HI} | fields)
     assert error["code"] == "unsupported_parameter" and error["param"].startswith(next(iter(fields)))
-
-
-def test_a_batch_of_prompts_is_refused(tiny):
-    assert "batch" in refusal(tiny, "/completion", {"prompt": ["a", "b"]})["message"]
 
 
 def test_neutral_and_unknown_fields_are_accepted(scripted):
@@ -147,7 +136,6 @@ def test_too_long_a_prompt_is_refused_with_both_numbers(tiny, sdk):
         ("POST", "/no%0Athing%FF", 404),
         ("GET", "/completion", 404),
         ("DELETE", "/props", 404),
-        ("POST", "/infill", 501),
         ("GET", "/metrics", 501),
         ("POST", "/slots/0?action=save", 501),
         ("GET", "/" + "a" * 9000, 414),
@@ -187,7 +175,8 @@ def test_no_value_in_any_field_breaks_the_server(tiny):
     values = [None, True, -1, 0, 3, 1e38, -1e300, 2**63, "", "é", [], [[]], [{}], ["a", 1], {}, {"type": 1}]
     fields = """messages prompt temperature top_k top_p min_p min_keep seed stop logit_bias logprobs n_probs
         top_logprobs repeat_penalty repeat_last_n presence_penalty frequency_penalty id_slot model tools
-        tool_choice samplers response_format response_fields chat_template_kwargs content tokens"""
+        tool_choice samplers response_format response_fields chat_template_kwargs content tokens
+        n best_of echo suffix mirostat dry_sequence_breakers n_keep n_discard n_indent t_max_predict_ms"""
     generator = random.Random(1)
     for _ in range(400):
         path = generator.choice([CHAT, "/v1/completions", "/completion", "/apply-template", "/detokenize"])

@@ -267,12 +267,28 @@ def write_scripted(path: Path, successors: Mapping[Piece, Piece], **options: Any
 
     table = {as_bytes(piece): as_bytes(successor) for piece, successor in successors.items()}
     pieces = list(dict.fromkeys([*tiny_tokenizer.PIECES, *table, *table.values()]))
-    width = -(-len(pieces) // 64) * 64
-    model = TinyModel(layers=1, width=width, vocabulary=len(pieces), **options)
+    following = [pieces.index(table.get(piece, tiny_tokenizer.END.encode())) for piece in pieces]
+    output = 4 * np.eye(len(pieces), dtype=np.float32)[following]
+    return _write_lookup(path, output, pieces[len(tiny_tokenizer.PIECES) :], **options)
 
-    # The layer adds nothing, so the output matrix sees the last token, one-hot.
+
+def write_bigram(path: Path, logits: NDArray[np.float32]) -> Path:
+    """A real GGUF model whose logits after token t are `logits[t]`."""
+    one_hot_norm = math.sqrt(1 / _width_for(len(logits)) + TinyModel.norm_epsilon)
+    return _write_lookup(path, logits * np.float32(one_hot_norm), [])
+
+
+def _width_for(tokens: int) -> int:
+    return -(-tokens // 64) * 64
+
+
+def _write_lookup(
+    path: Path, output: NDArray[np.float32], extra_pieces: Sequence[bytes], **options: Any
+) -> Path:
+    """The layer adds nothing, so the output matrix, whose transpose is given, sees the last token, one-hot."""
+    size = len(output)
+    model = TinyModel(layers=1, width=_width_for(size), vocabulary=size, **options)
     weights = {name: np.full(shape, "norm" in name, np.float32) for name, shape in _shapes(model).items()}
-    for token, piece in enumerate(pieces):
-        weights["model.embed_tokens.weight"][token, token] = 1
-        weights["lm_head.weight"][pieces.index(table.get(piece, tiny_tokenizer.END.encode())), token] = 4
-    return write_gguf(path, model, weights=weights, extra_pieces=pieces[len(tiny_tokenizer.PIECES) :])
+    weights["model.embed_tokens.weight"][:, :size] = np.eye(size)
+    weights["lm_head.weight"][:, :size] = output.T
+    return write_gguf(path, model, weights=weights, extra_pieces=extra_pieces)

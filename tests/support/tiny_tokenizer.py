@@ -66,9 +66,11 @@ def _merges() -> list[str]:
 
 
 def add_to_gguf(writer: gguf.GGUFWriter, size: int, extra_pieces: Sequence[bytes] = ()) -> None:
-    """No merge leads to an extra piece, so only the model can produce one."""
+    """No merge leads to an extra piece, so only the model can produce one. A "<|...|>" is a control token."""
     tokens = [_spell(piece) for piece in [*PIECES, *extra_pieces]]
-    special = dict.fromkeys(CONTROL_TOKENS, gguf.TokenType.CONTROL)
+    special = dict.fromkeys(
+        [token for token in tokens if token.startswith("<|") and token.endswith("|>")], gguf.TokenType.CONTROL
+    )
     special |= dict.fromkeys(VISIBLE_MARKERS, gguf.TokenType.USER_DEFINED)
     types = [special.get(token, gguf.TokenType.NORMAL) for token in tokens]
     unused = range(len(tokens), size)

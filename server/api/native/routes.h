@@ -7,8 +7,10 @@
 namespace sluice::native {
 
 HttpResponse completion(const Call& call);
+HttpResponse infill(const Call& call);
 
 HttpResponse props(const Call& call);
+HttpResponse change_props(const Call& call);
 HttpResponse slots(const Call& call);
 HttpResponse slot_action(const Call& call);
 

@@ -1,4 +1,4 @@
-// GET /props and GET /slots
+// /props and GET /slots
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -28,21 +28,41 @@ Json slot_json(size_t id, const SlotStatus& slot, int context_tokens) {
 
 Json settings_json(const Request& request) {
   const SamplingParameters& sampling = request.sampling;
+  Json samplers = Json::array();
+  for (const SamplerKind kind : sampling.order) samplers.push_back(name_of(kind));
   return {{"seed", static_cast<int64_t>(sampling.seed.value_or(kRandomSeed))},
           {"temperature", sampling.temperature},
+          {"dynatemp_range", sampling.dynatemp_range},
+          {"dynatemp_exponent", sampling.dynatemp_exponent},
           {"top_k", sampling.top_k},
           {"top_p", sampling.top_p},
           {"min_p", sampling.min_p},
+          {"top_n_sigma", sampling.top_n_sigma},
+          {"xtc_probability", sampling.xtc.probability},
+          {"xtc_threshold", sampling.xtc.threshold},
+          {"typical_p", sampling.typical_p},
           {"min_keep", sampling.min_keep},
           {"repeat_last_n", sampling.repeat_last_n},
           {"repeat_penalty", sampling.repeat_penalty},
           {"presence_penalty", sampling.presence_penalty},
           {"frequency_penalty", sampling.frequency_penalty},
+          {"dry_multiplier", sampling.dry.multiplier},
+          {"dry_base", sampling.dry.base},
+          {"dry_allowed_length", sampling.dry.allowed_length},
+          {"dry_penalty_last_n", sampling.dry.last_n},
+          {"mirostat", sampling.mirostat.version},
+          {"mirostat_tau", sampling.mirostat.tau},
+          {"mirostat_eta", sampling.mirostat.eta},
+          {"adaptive_target", sampling.adaptive.target},
+          {"adaptive_decay", sampling.adaptive.decay},
           {"ignore_eos", sampling.ignore_eos},
           {"max_tokens", request.max_tokens.value_or(-1)},
           {"n_predict", request.max_tokens.value_or(-1)},
+          {"n_keep", request.shift.keep},
+          {"n_discard", request.shift.discard},
+          {"post_sampling_probs", request.logprobs_after_sampling},
           {"n_probs", request.logprobs.value_or(0)},
-          {"samplers", {"penalties", "top_k", "top_p", "min_p", "temperature"}}};
+          {"samplers", samplers}};
 }
 
 HttpResponse props(const Call& call) {
@@ -66,12 +86,17 @@ HttpResponse props(const Call& call) {
       {"build_info", kBuildName},
       {"is_sleeping", false},
       {"endpoint_slots", call.options.slots_route},
-      {"endpoint_props", false},
+      {"endpoint_props", call.options.props_route},
       {"endpoint_metrics", false},
       {"ui", false},
       {"ui_settings", Json::object()},
       {"cors_proxy_enabled", false},
   });
+}
+
+HttpResponse change_props(const Call& call) {
+  if (!call.options.props_route) throw HttpError(501, "POST /props needs --props");
+  return json_response({{"success", true}});
 }
 
 HttpResponse slots(const Call& call) {

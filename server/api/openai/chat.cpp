@@ -1,8 +1,8 @@
 // POST /v1/chat/completions
 #include <nlohmann/json.hpp>
 
-#include "server/api/openai/choice_writer.h"
 #include "server/api/openai/conversation_fields.h"
+#include "server/api/openai/envelope.h"
 #include "server/api/openai/routes.h"
 #include "server/api/reply_fields.h"
 
@@ -11,27 +11,62 @@ namespace {
 
 constexpr int kMaxTopLogprobs = 20;
 
-class ChatWriter : public ChoiceWriter {
+class ChatWriter : public ReplyWriter {
  public:
-  ChatWriter(const Field& body, const ServedModel& model, const Request& request)
-      : ChoiceWriter({"chatcmpl-", "chat.completion", "chat.completion.chunk"}, body, model, request) {}
+  ChatWriter(const Field& body, const ServedModel& model, const Order& order)
+      : envelope_({"chatcmpl-", "chat.completion", "chat.completion.chunk"}, body, model),
+        choices_(order.choices),
+        wants_logprobs_(order.request.logprobs.has_value()) {}
+
+  std::string whole(const Replies& replies) override {
+    Json choices = Json::array();
+    for (const Reply& reply : replies.choices) {
+      choices.push_back({{"message", message(reply.output.text)},
+                         {"logprobs", logprobs(reply.output)},
+                         {"finish_reason", finish_reason(reply.finished.reason)}});
+    }
+    return envelope_.whole(std::move(choices), replies.usage);
+  }
 
   std::string opening() override {
-    return server_event(chunk({{"delta", {{"role", "assistant"}, {"content", ""}, {"refusal", nullptr}}}}));
+    std::string frames;
+    for (int index = 0; index < choices_; ++index) frames += envelope_.chunk(index, {{"delta", message("")}});
+    return frames;
   }
+
+  std::string progress(int index, const Delta& delta) override {
+    return envelope_.progress(index, {{"delta", Json::object()}}, delta);
+  }
+
+  std::string delta(int index, const Delta& delta) override {
+    if (delta.text.empty() && delta.logprobs.empty()) return "";
+    const Json text = delta.text.empty() ? Json::object() : Json{{"content", delta.text}};
+    return envelope_.chunk(index, {{"delta", text}, {"logprobs", logprobs(delta)}}, &delta.usage);
+  }
+
+  std::string finish(int index, const Reply& reply) override {
+    return envelope_.last_chunk(
+        index, {{"delta", Json::object()}, {"finish_reason", finish_reason(reply.finished.reason)}},
+        reply.finished.usage);
+  }
+
+  std::string heartbeat() override { return envelope_.chunk(0, {{"delta", Json::object()}}); }
+  std::string closing(const Replies& replies) override { return envelope_.closing(replies.usage); }
+  std::string failure(const HttpError& error) override { return server_event(error_body(error)); }
 
  private:
-  Json whole_text(const std::string& text) const override {
-    return {{"message", {{"role", "assistant"}, {"content", text}, {"refusal", nullptr}}}};
+  static Json message(const std::string& text) {
+    return {{"role", "assistant"}, {"content", text}, {"refusal", nullptr}};
   }
 
-  Json chunk_text(const std::string& text) const override {
-    return {{"delta", text.empty() ? Json::object() : Json{{"content", text}}}};
+  Json logprobs(const Delta& output) const {
+    if (!wants_logprobs_) return nullptr;
+    return {{"content", logprobs_json(envelope_.without_end_token(output.logprobs))}, {"refusal", nullptr}};
   }
 
-  Json logprobs(const std::vector<Logprobs>& tokens) override {
-    return {{"content", logprobs_json(tokens)}, {"refusal", nullptr}};
-  }
+  Envelope envelope_;
+  int choices_;
+  bool wants_logprobs_;
 };
 
 void read_logprobs(const Field& body, Request& request) {
@@ -66,7 +101,7 @@ HttpResponse chat_completions(const Call& call) {
   const PromptText prompt = call.model.render(read_conversation(body, call.model.options()));
   order.request.prompt = call.model.tokenizer().encode(prompt, {.add_special = true});
   order.prompt_field = "messages";
-  order.writer = std::make_unique<ChatWriter>(body, call.model, order.request);
+  order.writer = std::make_unique<ChatWriter>(body, call.model, order);
   return generate(call, std::move(order));
 }
 

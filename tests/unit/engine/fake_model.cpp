@@ -42,7 +42,7 @@ const Tokenizer& byte_tokenizer() {
 }
 
 std::vector<Token> answer_alone(const Request& request, int context_tokens) {
-  const Sampler sampler(request.sampling, byte_tokenizer().end_tokens());
+  Sampler sampler(request.sampling, byte_tokenizer());
   const int prompt = static_cast<int>(request.prompt.size());
   const int limit = std::min(context_tokens, prompt + request.max_tokens.value());
   std::vector<Token> tokens = request.prompt;
@@ -54,6 +54,7 @@ std::vector<Token> answer_alone(const Request& request, int context_tokens) {
     if (i + 1 < tokens.size()) continue;
     std::vector<float> logits = logits_from(read);
     tokens.push_back(sampler.sample(logits, tokens).value());
+    sampler.accept(tokens.back());
   }
   return {tokens.begin() + prompt, tokens.end()};
 }

@@ -10,6 +10,7 @@
 #include "engine/sampling/candidates.h"
 #include "engine/sampling/log_softmax.h"
 #include "engine/sampling/sampler.h"
+#include "tests/unit/engine/fake_model.h"
 #include "tests/unit/support/catch.h"
 
 namespace sluice {
@@ -33,7 +34,7 @@ Tokens tokens_of(std::span<const Candidate> candidates) {
 
 std::optional<Token> sample(const SamplingParameters& parameters, std::vector<float> logits,
                             const std::vector<Token>& history = {}) {
-  return Sampler(parameters, std::vector<Token>{0, 1000}).sample(logits, history);
+  return Sampler(parameters, byte_tokenizer()).sample(logits, history);
 }
 
 // Every token that turns up under many seeds.
@@ -71,7 +72,7 @@ TEST_CASE("penalties follow the contract's arithmetic over the window") {
   std::vector<float> logits{3, -1, 2, 5};
   const SamplingParameters parameters{
       .repeat_last_n = 3, .repeat_penalty = 2, .frequency_penalty = 0.25F, .presence_penalty = 1};
-  Sampler(parameters, {}).sample(logits, std::vector<Token>{3, 0, 1, 0});
+  Sampler(parameters, byte_tokenizer()).sample(logits, std::vector<Token>{3, 0, 1, 0});
   CHECK(logits == std::vector<float>{0, -3.25F, 2, 5});
   CHECK(sample({.repeat_last_n = 0, .presence_penalty = 9, .temperature = 0}, {1, 2}, {1}) == 1);
 }
@@ -80,7 +81,9 @@ TEST_CASE("a bias applies before the penalties, and can ban") {
   CHECK(sample({.logit_bias = {{1, 3}}, .repeat_penalty = 2, .temperature = 0}, {3, 2}, {1}) == 0);
   CHECK(sample({.logit_bias = {{1, 3}}, .temperature = 0}, {3, 2}) == 1);
   CHECK(reachable({.logit_bias = {{1, -kInfinity}}}, {1, 9, 1}) == Tokens{0, 2});
-  CHECK(reachable({.logit_bias = {{0, 100}}, .ignore_eos = true}, {9, 1, 1}) == Tokens{1, 2});
+  std::vector<float> logits{1, 1};
+  logits.resize(kVocabulary, -9);
+  CHECK(reachable({.logit_bias = {{kEndToken, 100}}, .ignore_eos = true}, logits) == Tokens{0, 1});
 }
 
 TEST_CASE("samplers cut in order, each on what the last one left") {

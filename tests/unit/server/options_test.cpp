@@ -87,8 +87,7 @@ TEST_CASE("a bad command line is explained") {
 TEST_CASE("a feature that is not built is refused by name, unless it is left off") {
   CHECK(fault("-m a --lora x") == "--lora: LoRA is not supported yet");
   CHECK(fault("-m a", {{"LLAMA_ARG_CACHE_TYPE_K", "q8_0"}}).starts_with("LLAMA_ARG_CACHE_TYPE_K: "));
-  CHECK(fault("-m a --context-shift").starts_with("--context-shift: "));
-  CHECK(fault("-m a --typical 1.0 --no-context-shift", {{"LLAMA_ARG_EMBEDDINGS", "0"}}) == "accepted");
+  CHECK(fault("-m a --rope-freq-base 0.0", {{"LLAMA_ARG_EMBEDDINGS", "0"}}) == "accepted");
 }
 
 TEST_CASE("the tools have flags of their own") {
