@@ -1,7 +1,6 @@
 #include "backends/cpu/cpu_backend.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <mutex>
 #include <stdexcept>
@@ -17,13 +16,12 @@ namespace cpu {
 namespace {
 
 const kernels::KernelSet& choose_kernels(std::string_view name) {
-  std::vector<std::string_view> names;
+  std::string names;
   for (const kernels::KernelSet* kernels : kernels::supported_kernels()) {
     if (name == "auto" || name == kernels->name) return *kernels;
-    names.push_back(kernels->name);
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", kernels->name);
   }
-  throw std::invalid_argument(
-      fmt::format("this CPU cannot run '{}' kernels; it can run {}", name, fmt::join(names, ", ")));
+  throw std::invalid_argument(fmt::format("this CPU cannot run '{}' kernels; it can run {}", name, names));
 }
 
 class CpuBackend final : public Backend {
