@@ -75,7 +75,10 @@ class Engine::Loop {
 };
 
 Engine::Engine(Model& model, const Tokenizer& tokenizer, EngineOptions options)
-    : tokenizer_(&tokenizer), vocabulary_size_(model.vocabulary_size()), options_(std::move(options)) {
+    : tokenizer_(&tokenizer),
+      vocabulary_size_(model.vocabulary_size()),
+      options_(std::move(options)),
+      matchers_(std::make_unique<MatcherFactory>(tokenizer)) {
   validate(options_);
   loop_ = std::make_unique<Loop>(model, options_);
 }
@@ -84,7 +87,9 @@ Engine::~Engine() = default;
 
 RequestHandle Engine::submit(Request request, std::shared_ptr<Doorbell> reader) {
   validate(request, vocabulary_size_, context_tokens());
-  Generation generation(std::make_shared<const Request>(std::move(request)), *tokenizer_, context_tokens());
+  std::optional<Matcher> matcher = matchers_->make(request.constraint, request.preserved_tokens);
+  Generation generation(std::make_shared<const Request>(std::move(request)), *tokenizer_, context_tokens(),
+                        std::move(matcher));
   return RequestHandle(loop_->post(std::move(generation), options_.unread_events, std::move(reader)));
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <exception>
 
+#include "engine/error.h"
+
 namespace sluice {
 
 Runner::Runner(Model& model, const EngineOptions& options)
@@ -109,8 +111,13 @@ void Runner::advance(SequenceId id, std::span<float> logits) {
   const double elapsed = clock_() - job.started_at.value_or(0);
   if (job.usage.generated == 0) job.usage.prompt_seconds = elapsed;
   job.usage.generation_seconds = elapsed - job.usage.prompt_seconds;
-  std::optional<Generation::Outcome> outcome =
-      job.generation.advance(logits, sequence.tokens, job.usage.generation_seconds);
+  std::optional<Generation::Outcome> outcome;
+  try {
+    outcome = job.generation.advance(logits, sequence.tokens, job.usage.generation_seconds);
+  } catch (const InputError& error) {  // the fault of this request alone
+    end(id, Failed{error.what()});
+    return;
+  }
   if (!outcome) {
     end(id, Failed{"no token can be sampled: each is banned, or the model gave it a logit of NaN"});
     return;

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "backends/host.h"
+#include "engine/grammar/gbnf.h"
 #include "server/text.h"
 
 namespace sluice {
@@ -51,6 +52,14 @@ EngineOptions plan_engine(const LoadedWeights& weights, const ServingOptions& op
   return plan;
 }
 
+std::shared_ptr<const Grammar> default_grammar(std::string_view gbnf, const Tokenizer& tokenizer) {
+  try {
+    return compile_gbnf(gbnf, &tokenizer);
+  } catch (const InputError& error) {
+    throw InputError("the grammar given is not valid: {}", error.what());
+  }
+}
+
 }  // namespace
 
 ServedModel::ServedModel(const ModelSource& source, ServingOptions options, Backend& backend)
@@ -64,6 +73,8 @@ ServedModel::ServedModel(const ModelSource& source, ServingOptions options, Back
       engine_(*weights_.model, tokenizer_, engine_options_),
       loaded_at_(std::time(nullptr)) {
   load_chat_template();
+  if (!options_.grammar.empty())
+    default_request_.constraint.grammar = default_grammar(options_.grammar, tokenizer_);
 }
 
 void ServedModel::load_chat_template() {

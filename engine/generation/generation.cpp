@@ -9,11 +9,13 @@
 
 namespace sluice {
 
-Generation::Generation(std::shared_ptr<const Request> request, const Tokenizer& tokenizer, int context_tokens)
+Generation::Generation(std::shared_ptr<const Request> request, const Tokenizer& tokenizer, int context_tokens,
+                       std::optional<Matcher> matcher)
     : request_(std::move(request)),
       tokenizer_(&tokenizer),
       context_tokens_(context_tokens),
       sampler_(request_->sampling, tokenizer),
+      matcher_(std::move(matcher)),
       stream_(request_->stop, request_->least_indent) {}
 
 std::optional<Generation::Outcome> Generation::advance(std::span<float> logits,
@@ -21,7 +23,7 @@ std::optional<Generation::Outcome> Generation::advance(std::span<float> logits,
   std::optional<LogSoftmax> distribution;
   const bool after_sampling = request_->logprobs && request_->logprobs_after_sampling;
   if (request_->logprobs && !after_sampling) distribution.emplace(logits);
-  const std::optional<Token> token = sampler_.sample(logits, history);
+  const std::optional<Token> token = sample(logits, history);
   if (!token) return std::nullopt;
   sampler_.accept(*token);
   if (after_sampling) {
@@ -55,9 +57,20 @@ Logprobs Generation::score(std::span<const float> logits, Token token) const {
   return logprobs;
 }
 
+std::optional<Token> Generation::sample(std::span<float> logits, std::span<const Token> history) {
+  if (!matcher_) return sampler_.sample(logits, history);
+  matcher_->allowed().apply(logits);
+  const std::optional<Token> token = sampler_.sample(logits, history);
+  if (token) matcher_->accept(*token);
+  // A grammar that has nothing more to allow outranks `ignore_eos`.
+  return !token && request_->sampling.ignore_eos && matcher_->is_complete() ? tokenizer_->eos() : token;
+}
+
 std::string_view Generation::printed(Token token) const {
   const bool is_control = tokenizer_->is_control(token) || tokenizer_->ends_generation(token);
-  return is_control && !request_->print_control_tokens ? "" : tokenizer_->piece(token);
+  const bool is_hidden = is_control && !request_->print_control_tokens &&
+                         std::ranges::count(request_->preserved_tokens, token) == 0;
+  return is_hidden ? "" : tokenizer_->piece(token);
 }
 
 Logprobs Generation::logprobs_of(Token token, const LogSoftmax& distribution, bool after_sampling) const {

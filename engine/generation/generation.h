@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "engine/generation/text_stream.h"
+#include "engine/grammar/matcher.h"
 #include "engine/request.h"
 #include "engine/sampling/sampler.h"
 #include "engine/tokenizer/tokenizer.h"
@@ -28,11 +29,13 @@ class Generation {
     std::optional<std::vector<Token>> shifted{};
   };
 
-  // The request has been validated. The sequence ends at `context_tokens`, if not before.
-  Generation(std::shared_ptr<const Request> request, const Tokenizer& tokenizer, int context_tokens);
+  // The request has been validated. The sequence ends at `context_tokens`, if not before. The matcher is
+  // for the request's constraint, if it has one.
+  Generation(std::shared_ptr<const Request> request, const Tokenizer& tokenizer, int context_tokens,
+             std::optional<Matcher> matcher = {});
 
   // Samples the token that follows `history`, overwriting `logits`. Nothing if no token is possible.
-  // `seconds` have passed since the first token.
+  // `seconds` have passed since the first token. Throws InputError if the constraint cannot be followed.
   std::optional<Outcome> advance(std::span<float> logits, std::span<const Token> history, double seconds = 0);
 
   // The logprobs of a token of the prompt, from the logits of the one before.
@@ -41,6 +44,7 @@ class Generation {
   const std::shared_ptr<const Request>& request() const { return request_; }
 
  private:
+  std::optional<Token> sample(std::span<float> logits, std::span<const Token> history);
   std::string_view printed(Token token) const;
   Logprobs logprobs_of(Token token, const LogSoftmax& distribution, bool after_sampling) const;
   std::optional<FinishReason> reason_to_end(Token token, int length, double seconds) const;
@@ -52,6 +56,7 @@ class Generation {
   int context_tokens_;
   int forgotten_ = 0;
   Sampler sampler_;
+  std::optional<Matcher> matcher_;
   TextStream stream_;
   std::deque<Logprobs> held_;  // of the tokens that the stream holds back; only ids, unless asked for
 };

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <limits>
 
+#include "server/api/grammar_fields.h"
 #include "server/api/infill.h"
 #include "server/api/unbuilt.h"
 
@@ -140,6 +141,7 @@ Order read_order(const Field& body, const ServedModel& model) {
   read_sampling(body, model.tokenizer(), request.sampling);
   request.stop = read_stop_strings(body["stop"]);
   read_limits(body, request);
+  read_grammar_fields(body, model.tokenizer(), request);
   body["return_progress"].read(request.report_progress);
   body["post_sampling_probs"].read(request.logprobs_after_sampling);
   body["cache_prompt"].read(request.cache_prompt);

@@ -8,7 +8,6 @@ namespace {
 bool never(const Field& /*field*/) { return false; }
 bool is_false(const Field& field) { return !field.boolean(); }
 bool negative(const Field& field) { return field.number() < 0; }
-bool empty_string(const Field& field) { return field.string().empty(); }
 bool empty_array(const Field& field) { return field.size() == 0; }
 bool plain_text(const Field& field) { return !field["type"] || field["type"].string() == "text"; }
 bool only_text(const Field& field) { return field.size() == 1 && field.item(0).string() == "text"; }
@@ -24,7 +23,6 @@ struct Unbuilt {
 constexpr auto kUnbuilt = std::to_array<Unbuilt>({
     {"lora", "LoRA", empty_array},
 
-    {"grammar", "constrained output", empty_string},
     {"json_schema", "constrained output", never},
     {"response_format", "constrained output", plain_text},
 

@@ -171,6 +171,10 @@ FlagGroup sampling_flags(ServingOptions& serving) {
     request.max_tokens = count < 0 ? std::nullopt : std::optional(count);
   };
   const auto seed = [&plain](Text text) { plain.seed = seed_or_random(parse_number<int64_t>(text)); };
+  const auto grammar_file = [&serving](Text path) {
+    serving.grammar = read_text_file(path);
+    if (trim(serving.grammar).empty()) throw InputError("{} is empty", path);
+  };
   std::vector<Flag> flags = {
       {"-n --predict --n-predict",
        "N",
@@ -191,6 +195,8 @@ FlagGroup sampling_flags(ServingOptions& serving) {
       {"-s --seed", "N", "", "-1 for a random one", {seed, "-1"}},
       {"--ignore-eos", "", "", "never sample a token that ends the reply", into(plain.ignore_eos)},
       {"-sp --special", "", "", "print control tokens in replies", into(request.print_control_tokens)},
+      {"--grammar", "GBNF", "", "holds replies to this grammar", into(serving.grammar)},
+      {"--grammar-file", "PATH", "", "the same, from a file", {grammar_file}},
   };
   return {"Sampling defaults (a request overrides a flag, and a flag the model's file)", "serve",
           std::move(flags)};
