@@ -56,6 +56,8 @@ void validate_sampling(const SamplingParameters& sampling, int vocabulary_size) 
   }
 }
 
+}  // namespace
+
 void validate_stops(const std::vector<std::string>& stops) {
   size_t bytes = 0;
   for (const std::string& stop : stops) {
@@ -68,8 +70,6 @@ void validate_stops(const std::vector<std::string>& stops) {
     if (decoded != stop) throw InputError("a stop string is not valid UTF-8");
   }
 }
-
-}  // namespace
 
 void validate(const EngineOptions& options) {
   require_from_one_to("the context size", options.pool_tokens, kMostPoolTokens);
@@ -86,6 +86,10 @@ void validate(const Request& request, int vocabulary_size, int context_tokens) {
   for (const Token token : request.prompt) require_token("the prompt", token, vocabulary_size);
   validate_sampling(request.sampling, vocabulary_size);
   validate_stops(request.stop);
+  if (const std::optional<ThinkingBudget>& budget = request.thinking_budget) {
+    for (const Token token : budget->closing_tokens)
+      require_token("the end of thinking", token, vocabulary_size);
+  }
   require_at_least("the number of logprobs", request.logprobs.value_or(0), 0);
   require_at_least("the slot", request.slot.value_or(0), 0);
 }

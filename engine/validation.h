@@ -21,6 +21,7 @@ class ContextOverflow : public InputError {
 };
 
 void validate(const EngineOptions& options);
+void validate_stops(const std::vector<std::string>& stops);
 void validate(const Request& request, int vocabulary_size, int context_tokens);
 
 }  // namespace sluice

@@ -103,9 +103,9 @@ void ServedModel::set_default_adapters(std::vector<AdapterScale> adapters) {
   default_request_.adapters = std::move(adapters);
 }
 
-PromptText ServedModel::render(const Conversation& conversation) const {
+const ChatTemplate& ServedModel::require_chat_template() const {
   if (!chat_template_) throw InputError("{}", template_fault_);
-  return chat_template_->render(conversation);
+  return *chat_template_;
 }
 
 std::string ServedModel::summary() const {

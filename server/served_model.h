@@ -85,8 +85,6 @@ class ServedModel {
   const ChatTemplate* chat_template() const { return chat_template_ ? &*chat_template_ : nullptr; }
   // Throws InputError, saying why, if it is broken.
   const ChatTemplate& require_chat_template() const;
-  // Throws InputError, also for a broken template.
-  PromptText render(const Conversation& conversation) const;
 
  private:
   void load_chat_template();

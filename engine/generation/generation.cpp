@@ -23,9 +23,11 @@ std::optional<Generation::Outcome> Generation::advance(std::span<float> logits,
   std::optional<LogSoftmax> distribution;
   const bool after_sampling = request_->logprobs && request_->logprobs_after_sampling;
   if (request_->logprobs && !after_sampling) distribution.emplace(logits);
+  if (thinking_) thinking_->steer(logits);
   const std::optional<Token> token = sample(logits, history);
   if (!token) return std::nullopt;
   sampler_.accept(*token);
+  if (thinking_) thinking_->accept(printed(*token));
   if (after_sampling) {
     sampler_.write_survivors(logits);
     distribution.emplace(logits);

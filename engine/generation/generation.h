@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "engine/generation/text_stream.h"
+#include "engine/generation/thinking_limit.h"
 #include "engine/grammar/matcher.h"
 #include "engine/request.h"
 #include "engine/sampling/sampler.h"
@@ -58,6 +59,7 @@ class Generation {
   Sampler sampler_;
   std::optional<Matcher> matcher_;
   TextStream stream_;
+  std::optional<ThinkingLimit> thinking_{request_->thinking_budget};
   std::deque<Logprobs> held_;  // of the tokens that the stream holds back; only ids, unless asked for
 };
 

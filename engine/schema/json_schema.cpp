@@ -61,10 +61,11 @@ Symbol add_value(GrammarBuilder& builder, std::string_view text, SchemaOptions o
   return symbol;
 }
 
-std::vector<Parameter> read_parameters(GrammarBuilder& builder, std::string_view text, Literals literals) {
+std::vector<Parameter> read_parameters(GrammarBuilder& builder, std::string_view text,
+                                       SchemaOptions options) {
   const Ration ration(builder);
-  Compilation quoted(builder, text, {SchemaUse::arguments, literals});
-  Compilation raw(builder, text, {SchemaUse::arguments, literals}, Escapes::none);
+  Compilation quoted(builder, text, options, options.raw_quote.empty() ? Escapes::json : Escapes::none);
+  Compilation raw(builder, text, options, Escapes::none);
   Properties named;
   for (const ObjectShape& object : quoted.objects()) {
     for (const Property& property : object.named) named.set(property);
@@ -113,9 +114,10 @@ std::shared_ptr<const Grammar> compile_json_schema(std::string_view schema) {
   return builder.compile(builder.sequence({whitespace(builder), add_json_schema(builder, schema)}));
 }
 
-std::vector<Parameter> add_parameters(GrammarBuilder& builder, std::string_view schema, Literals literals) {
+std::vector<Parameter> add_parameters(GrammarBuilder& builder, std::string_view schema, Literals literals,
+                                      std::string_view raw_quote) {
   try {
-    return read_parameters(builder, schema, literals);
+    return read_parameters(builder, schema, {SchemaUse::arguments, literals, raw_quote});
   } catch (const InputError&) {
     return {};
   }

@@ -30,6 +30,8 @@ enum class Literals : uint8_t {
 struct SchemaOptions {
   SchemaUse use = SchemaUse::reply;
   Literals literals = Literals::json;
+  std::string_view
+      raw_quote{};  // if set, it encloses strings, which have no escapes; and names have no quotes
 };
 
 Symbol add_json_schema(GrammarBuilder& builder, std::string_view schema, SchemaOptions options = {});
@@ -52,6 +54,6 @@ struct Parameter {
 // The named members of a tool's arguments, in the schema's order and read as SchemaUse::arguments. Where
 // the schema gives several kinds of object, a member is required only if all of them require it.
 std::vector<Parameter> add_parameters(GrammarBuilder& builder, std::string_view schema,
-                                      Literals literals = Literals::json);
+                                      Literals literals = Literals::json, std::string_view raw_quote = "");
 
 }  // namespace sluice

@@ -11,6 +11,13 @@ uint32_t less(uint32_t count, size_t taken) {
   return count == kUnbounded ? count : count - std::min<size_t>(count, taken);
 }
 
+// A name that needs no quotes, since it has none of the punctuation around it.
+Symbol bare_name(GrammarBuilder& builder) {
+  std::vector<CharacterRange> punctuation = {{0, ' ' - 1}};
+  for (const char32_t mark : std::u32string_view(U"\"'{}[](),:=<")) punctuation.push_back({mark, mark});
+  return builder.repeat(builder.characters_except(punctuation), 1);
+}
+
 }  // namespace
 
 Symbol whitespace(GrammarBuilder& builder) {
@@ -57,7 +64,9 @@ Symbol Writer::value(const Values& values) {
 }
 
 Symbol Writer::quoted(Symbol content) {
-  const Symbol quote = builder_.literal("\"");
+  const std::string raw(options_.raw_quote);
+  if (!raw.empty()) content = builder_.intersection(content, builder_.text_without({raw}));
+  const Symbol quote = builder_.literal(raw.empty() ? "\"" : raw);
   return builder_.sequence({quote, content, quote});
 }
 
@@ -137,7 +146,9 @@ Symbol Writer::items_containing(const ArrayShape& shape) {
 
 Symbol Writer::member(Symbol name, SchemaId schema) {
   if (builder_.is_nothing(name)) return name;
-  return builder_.sequence({quoted(name), builder_.literal(":"), space_, value(schema)});
+  const Symbol key =
+      options_.raw_quote.empty() ? quoted(name) : builder_.intersection(name, bare_name(builder_));
+  return builder_.sequence({key, builder_.literal(":"), space_, value(schema)});
 }
 
 // Any one member that the shape does not name.

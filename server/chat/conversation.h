@@ -43,4 +43,8 @@ struct Conversation {
   bool continue_final_message = false;
 };
 
+std::string text_of(const MessageContent& content);  // parts are joined by newlines
+bool is_instruction(const ChatMessage& message);     // from the system or the developer
+bool has_tools(const Conversation& conversation);
+
 }  // namespace sluice

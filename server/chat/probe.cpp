@@ -1,6 +1,8 @@
 #include "server/chat/probe.h"
 
 #include "engine/error.h"
+#include "server/chat/format_probe.h"
+#include "server/chat/known_formats.h"
 
 namespace sluice {
 namespace {
@@ -60,14 +62,18 @@ class Prober {
       : parsed_(parsed), special_tokens_(special_tokens) {}
 
   // Each finding shapes the samples after it.
-  ProbeResult run() {
+  ProbeResult run(std::string_view source) {
     probe_plain_chat();
     probe_tools();
     probe_null_content();
     probe_developer_role();
     probe_parts();
     probe_reasoning();
-    return {habits_, capabilities_};
+    probe_late_system();
+    probe_refusals();
+    probe_format(source);
+    traits_.capabilities = capabilities_;
+    return {habits_, traits_};
   }
 
  private:
@@ -107,8 +113,9 @@ class Prober {
 
   void probe_plain_chat() {
     const Messages question = sample_with(ChatRole::user, kWord);
-    habits_.needs_tool_list = render(question).empty() &&
-                              !render(question, habits_with(&TemplateHabits::needs_tool_list, true)).empty();
+    for (const auto need : {&TemplateHabits::needs_tool_list, &TemplateHabits::needs_function_text}) {
+      habits_.*need = render(question).empty() && !render(question, habits_with(need, true)).empty();
+    }
     capabilities_.supports_string_content = has(render(question), kWord);
     habits_.needs_parts = !capabilities_.supports_string_content &&
                           shows_parts(ChatRole::user, habits_with(&TemplateHabits::needs_parts, true));
@@ -179,16 +186,52 @@ class Prober {
     capabilities_.supports_preserve_reasoning = has(render(answering), kWord);
   }
 
+  void probe_late_system() {
+    const std::string prompt =
+        render({says(ChatRole::system, kToolDescription), says(ChatRole::user),
+                says(ChatRole::assistant, kWord), says(ChatRole::system, kOtherWord), says(ChatRole::user)});
+    traits_.keeps_late_system =
+        has(prompt, kToolDescription) && prompt.find(kOtherWord, prompt.find(kWord)) != std::string::npos;
+  }
+
+  void probe_refusals() {
+    if (render(tool_round()).empty()) return;
+    Messages long_ids = tool_round();
+    long_ids[1].tool_calls[0].id = long_ids[2].tool_call_id = "call_longer_than_nine";
+    traits_.needs_short_ids = render(long_ids).empty();
+
+    Messages preambles = tool_round();
+    preambles[1].content = preambles[1].reasoning = kWord;
+    traits_.needs_one_preamble = render(preambles).empty();
+
+    const Conversation offer{.messages = {says(ChatRole::user)},
+                             .tools = R"([{"type": "function", "function": {"name": "weather"}}])"};
+    habits_.needs_whole_tools = try_render(offer, habits_).empty();
+  }
+
+  void probe_format(std::string_view source) {
+    ReplyFormat& format = traits_.format;
+    format = probe_reply_format([&](const Conversation& sample) { return try_render(sample, habits_); });
+    apply_known_formats(source, format);
+    // If the template shows no tools then Sluice explains them, and it can do that only for JSON.
+    traits_.has_own_calls =
+        !format.calls.openings.empty() &&
+        (capabilities_.supports_tools || format.calls.arguments.style == ArgumentFormat::Style::json);
+    if (!traits_.has_own_calls) format.calls = generic_call_format();
+  }
+
   const jinja::Template& parsed_;
   const SpecialTokens& special_tokens_;
   TemplateHabits habits_;
   ChatCapabilities capabilities_;
+  TemplateTraits traits_;
 };
 
 }  // namespace
 
-ProbeResult probe(const jinja::Template& parsed, const SpecialTokens& special_tokens) {
-  return Prober(parsed, special_tokens).run();
+ProbeResult probe(const jinja::Template& parsed, std::string_view source,
+                  const SpecialTokens& special_tokens) {
+  return Prober(parsed, special_tokens).run(source);
 }
 
 }  // namespace sluice

@@ -2,7 +2,7 @@
 // words in the result. No model is known by name.
 #pragma once
 
-#include "server/chat/chat_template.h"
+#include "server/chat/traits.h"
 #include "server/chat/variables.h"
 #include "server/jinja/template.h"
 
@@ -10,10 +10,11 @@ namespace sluice {
 
 struct ProbeResult {
   TemplateHabits habits;
-  ChatCapabilities capabilities;
+  TemplateTraits traits;
 };
 
 // A template that fails on every sample has no capabilities, and the usual habits.
-ProbeResult probe(const jinja::Template& parsed, const SpecialTokens& special_tokens);
+ProbeResult probe(const jinja::Template& parsed, std::string_view source,
+                  const SpecialTokens& special_tokens);
 
 }  // namespace sluice

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace sluice {
 
@@ -18,5 +20,14 @@ struct ReplyEvent {
 
   bool operator==(const ReplyEvent&) const = default;
 };
+
+inline constexpr std::string_view kReasoningFormats = "none, auto, deepseek or deepseek-legacy";
+
+// Whether one of llama-server's reasoning formats gives thoughts a field of their own. Nothing for other
+// text.
+inline std::optional<bool> separates_reasoning(std::string_view format) {
+  if (format == "auto" || format == "deepseek" || format == "deepseek-legacy") return true;
+  return format == "none" ? std::optional(false) : std::nullopt;
+}
 
 }  // namespace sluice

@@ -1,7 +1,10 @@
 #include "server/chat/variables.h"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
 #include <cctype>
+#include <ctime>
 
 #include "engine/error.h"
 #include "server/jinja/json.h"
@@ -20,7 +23,7 @@ Text untrusted(std::string_view text) { return Text(text, jinja::Origin::untrust
 
 // The size of the thinking or tool-call marker that the text begins with, or 0. Such a marker is one word
 // in brackets, such as </think>, [TOOL_CALLS] or <｜tool▁call▁end｜>, so it can hide no other.
-size_t marker_size(std::string_view text) {
+size_t own_marker_size(std::string_view text) {
   const size_t end = jinja::skip_while(text, 1, [](char32_t code) {
     return jinja::is_word(code) || std::u32string_view(U"/:|｜▁").find(code) != std::u32string_view::npos;
   });
@@ -31,19 +34,6 @@ size_t marker_size(std::string_view text) {
     if (word.find(topic) != std::string::npos) return end + 1;
   }
   return 0;
-}
-
-// The model wrote those markers as tokens, and must read them back as the same tokens.
-Text assistant_text(std::string_view text) {
-  Text out;
-  size_t copied = 0;
-  for (size_t open = 0; open < text.size(); ++open) {
-    const size_t size = text[open] == '<' || text[open] == '[' ? marker_size(text.substr(open)) : 0;
-    if (size == 0) continue;
-    out.append(text.substr(copied, open - copied), jinja::Origin::untrusted).append(text.substr(open, size));
-    copied = open + size;
-  }
-  return out.append(untrusted(text.substr(copied)));
 }
 
 Value content_of(const ChatMessage& message, const TemplateHabits& habits) {
@@ -120,7 +110,36 @@ Value parse_field(std::string_view field, std::string_view json, std::string_vie
   }
 }
 
+// The member, which is first set to `fallback` if it is absent or null.
+Value member_or(const Value& object, std::string_view key, const Value& fallback) {
+  const Value* member = object.dict().find(key);
+  if (member != nullptr && !member->is<jinja::None>()) return *member;
+  object.dict().set(key, fallback);
+  return fallback;
+}
+
+void fill_in_tools(const Value& tools) {
+  for (const Value& tool : tools.if_list()->items) {
+    const Value function = member_or(tool, "function", make_object<Dict>());
+    member_or(function, "description", Text());
+    const Value parameters = member_or(function, "parameters", jinja::parse_json(R"({"type": "object"})"));
+    member_or(parameters, "properties", make_object<Dict>());
+  }
+}
+
 }  // namespace
+
+Text assistant_text(std::string_view text) {
+  Text out;
+  size_t copied = 0;
+  for (size_t open = 0; open < text.size(); ++open) {
+    const size_t size = text[open] == '<' || text[open] == '[' ? own_marker_size(text.substr(open)) : 0;
+    if (size == 0) continue;
+    out.append(text.substr(copied, open - copied), jinja::Origin::untrusted).append(text.substr(open, size));
+    copied = open + size;
+  }
+  return out.append(untrusted(text.substr(copied)));
+}
 
 std::shared_ptr<Dict> make_variables(const Conversation& conversation, const TemplateHabits& habits,
                                      const SpecialTokens& special_tokens) {
@@ -128,6 +147,12 @@ std::shared_ptr<Dict> make_variables(const Conversation& conversation, const Tem
   auto variables = make_object<Dict>();
   variables->set("documents", jinja::None{});
   for (const auto& [name, spelling] : special_tokens) variables->set(name, Text(spelling));
+  const Value tools = parse_field("tools", conversation.tools, "[]");
+  if (habits.needs_whole_tools) fill_in_tools(tools);
+  if (habits.needs_function_text) {
+    variables->set("functions", jinja::to_json(tools, {.indent = Text("  "), .item_separator = Text(",")}));
+    variables->set("datetime", Text(fmt::format("{:%b %d %Y}", fmt::localtime(std::time(nullptr)))));
+  }
   const Value extras = parse_field("the template's variables", conversation.template_variables, "{}");
   for (const auto& [name, value] : extras.dict().entries()) variables->set(name, value);
 
@@ -135,7 +160,6 @@ std::shared_ptr<Dict> make_variables(const Conversation& conversation, const Tem
   for (const ChatMessage& message : conversation.messages)
     jinja::push(messages, message_value(message, habits));
   variables->set("messages", jinja::make_list(std::move(messages)));
-  const Value tools = parse_field("tools", conversation.tools, "[]");
   variables->set("tools", tools.truthy() || habits.needs_tool_list ? tools : jinja::None{});
   variables->set("add_generation_prompt", conversation.add_generation_prompt);
   return variables;

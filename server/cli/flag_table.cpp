@@ -1,6 +1,9 @@
 // The flags that Sluice acts on. Those that it only recognises are in foreign_flags.cpp.
 #include "engine/files/text_file.h"
+#include "engine/tokenizer/characters.h"
 #include "server/api/json.h"
+#include "server/api/reply_fields.h"
+#include "server/chat/reply_event.h"
 #include "server/cli/foreign_flags.h"
 #include "server/cli/options.h"
 #include "server/cli/setters.h"
@@ -142,6 +145,23 @@ FlagGroup chat_flags(ServingOptions& serving) {
   const auto reasoning = [=](Text text) {
     if (text != "auto") variables(fmt::format(R"({{"enable_thinking": {}}})", parse_boolean(text)));
   };
+  const auto reasoning_format = [&serving](Text text) {
+    const std::optional<bool> separates = separates_reasoning(lower_case(text));
+    if (!separates) throw InputError("expected {}, found '{}'", kReasoningFormats, text);
+    serving.separate_reasoning = *separates;
+  };
+  // Each family has its own variable for this.
+  const auto preserve = [=](Text text) {
+    const bool keep = parse_boolean(text);
+    variables(fmt::format(R"({{"preserve_thinking": {0}, "keep_past_thinking": {0}, "clear_thinking": {1},
+                               "drop_thinking": {1}, "truncate_history_thinking": {1}}})",
+                          keep, !keep));
+  };
+  const auto system_prompt = [&serving](Text path) {
+    serving.system_prompt = replace_all(trim(read_text_file(path)), "\r\n", "\n");
+    if (serving.system_prompt.empty()) throw InputError("{} is empty", path);
+    if (!is_whole_text(serving.system_prompt)) throw InputError("{} is not UTF-8", path);
+  };
   std::vector<Flag> flags = {
       {"--chat-template", "JINJA|NAME", "_CHAT_TEMPLATE", "replaces the model's template", {template_text}},
       {"--chat-template-file", "PATH", "_CHAT_TEMPLATE_FILE", "the same, from a file", {template_file}},
@@ -153,10 +173,27 @@ FlagGroup chat_flags(ServingOptions& serving) {
       {"-rea --reasoning",
        "on|off|auto",
        "_REASONING",
-       "sets the template's enable_thinking",
+       "whether the model thinks; auto leaves it to the template",
        {reasoning, "auto"}},
+      {"--reasoning-format",
+       "FORMAT",
+       "_THINK",
+       "none leaves thoughts in the content; deepseek gives them a field",
+       {reasoning_format, "deepseek"}},
+      {"--reasoning-budget", "N", "_THINK_BUDGET", "the most tokens of thinking; -1 for no limit",
+       into(serving.thinking_budget, {-1})},
+      {"--reasoning-preserve / --no-reasoning-preserve",
+       "",
+       "_REASONING_PRESERVE",
+       "ask the template to keep the thoughts of earlier turns",
+       {preserve}},
+      {"--system-prompt-file",
+       "PATH",
+       "",
+       "the system message of chats that begin with none",
+       {system_prompt}},
       {"--prefill-assistant / --no-prefill-assistant", "", "_PREFILL_ASSISTANT",
-       "off reads a final assistant message as a finished turn; on refuses it, as prefill is not built yet",
+       "continue a final assistant message; off reads it as a finished turn",
        into(serving.prefill_assistant)},
   };
   return {"Chat", "serve", std::move(flags)};

@@ -1,12 +1,14 @@
 """Servers and checks that the API tests share."""
 
 import contextlib
+import itertools
 import json
 
 import jsonschema
 import openai
 import pytest
 
+from tests.support.chats import JSON_TEMPLATE
 from tests.support.checkpoints import chain, write_scripted
 from tests.support.server import ROOT, Server
 
@@ -57,3 +59,20 @@ def conforms():
     return lambda value, name: jsonschema.Draft202012Validator(
         {"$ref": f"#/components/schemas/{name}", "components": components}
     ).validate(value)
+
+
+@pytest.fixture
+def saying(start, tmp_path):
+    """Starts a server whose chats get these pieces. With thinking off, they go on from "</think>"."""
+    paths = (tmp_path / f"saying{number}.gguf" for number in itertools.count())
+
+    def server(*pieces, template=JSON_TEMPLATE, flags=(), also=None):
+        script = chain("\n", *pieces) | (also or {})
+        return start("-m", write_scripted(next(paths), script, chat_template=template, context=8192), *flags)
+
+    return server
+
+
+@pytest.fixture(params=[False, True], ids=["whole", "streamed"])
+def stream(request):
+    return request.param

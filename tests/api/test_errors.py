@@ -88,9 +88,8 @@ def test_a_bad_prompt_is_named(tiny, prompt):
         {"json_schema": {}},
         {"response_format": {"type": "json_object"}},
         {"lora": [{"id": 0, "scale": 1}]},
-        {"tools": [TOOL]},
+        {"functions": [TOOL["function"]]},
         {"messages": [{"role": "user", "content": [IMAGE]}]},
-        {"messages": [*HI, {"role": "assistant", "content": "Well,"}]},
     ],
 )
 def test_a_feature_that_is_not_built_is_refused_by_name(tiny, fields):

@@ -4,6 +4,7 @@ Token ids 0 to 255 are the bytes themselves. Merged tokens follow, then the mark
 """
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -66,11 +67,9 @@ def _merges() -> list[str]:
 
 
 def add_to_gguf(writer: gguf.GGUFWriter, size: int, extra_pieces: Sequence[bytes] = ()) -> None:
-    """No merge leads to an extra piece, so only the model can produce one. A "<|...|>" is a control token."""
+    """No merge leads to an extra piece, so only the model can produce one. A "<|...>" is a control token."""
     tokens = [_spell(piece) for piece in [*PIECES, *extra_pieces]]
-    special = dict.fromkeys(
-        [token for token in tokens if token.startswith("<|") and token.endswith("|>")], gguf.TokenType.CONTROL
-    )
+    special = {token: gguf.TokenType.CONTROL for token in tokens if re.fullmatch(r"<\|[^<>]*>", token)}
     special |= dict.fromkeys(VISIBLE_MARKERS, gguf.TokenType.USER_DEFINED)
     types = [special.get(token, gguf.TokenType.NORMAL) for token in tokens]
     unused = range(len(tokens), size)

@@ -37,8 +37,7 @@ ChatMessage read_message(const Json& json) {
 Conversation read_conversation(const Json& json) {
   Conversation conversation{.tools = json.value("tools", Json::array()).dump(),
                             .template_variables = json.value("variables", Json::object()).dump(),
-                            .add_generation_prompt = json.value("add_generation_prompt", true),
-                            .continue_final_message = json.value("continue_final_message", false)};
+                            .add_generation_prompt = json.value("add_generation_prompt", true)};
   for (const Json& message : json.at("messages")) conversation.messages.push_back(read_message(message));
   return conversation;
 }

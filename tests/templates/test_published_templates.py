@@ -100,7 +100,7 @@ def test_marker_from_a_user_or_a_tool_is_untrusted(renderer, name):
 
 def test_capabilities_agree_with_what_is_rendered(renderer, name):
     if name.startswith("fireworks"):
-        pytest.skip("it renders nothing without its own variables, so it cannot be probed")
+        pytest.skip("it takes its tools from a variable, which the reference leaves empty")
     capabilities = ours(renderer, name, CONVERSATIONS["plain"])["capabilities"]
     offer = theirs(name, {"messages": [QUESTION], "tools": TOOLS})
     call = theirs(name, CONVERSATIONS["call_with_text"]) or ""

@@ -43,8 +43,7 @@ HttpResponse detokenize(const Call& call) {
 HttpResponse apply_template(const Call& call) {
   const Field body = call.body();
   refuse_unbuilt_features(body);
-  return json_response(
-      {{"prompt", call.model.render(openai::read_conversation(body, call.model.options())).text}});
+  return json_response({{"prompt", chat_prompt(call.model, openai::read_chat(body)).text}});
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "server/api/openai/conversation_fields.h"
 
+#include "server/api/schema_fields.h"
+
 namespace sluice::openai {
 namespace {
 
@@ -41,8 +43,8 @@ ChatMessage read_message(const Field& field) {
   if (*role == ChatRole::assistant) {
     if (field["function_call"]) field["function_call"].unsupported("the old form of a tool call");
     for (const Field& call : field["tool_calls"].items()) message.tool_calls.push_back(read_tool_call(call));
-    for (const char* name : {"thinking", "reasoning", "reasoning_content"}) {
-      if (field[name].is_string()) message.reasoning = field[name].string();
+    for (const char* name : {"thinking", "reasoning", "reasoning_text", "reasoning_content"}) {
+      if (field[name].is_string() && !field[name].string().empty()) message.reasoning = field[name].string();
     }
   }
   const bool may_lack_content = !message.tool_calls.empty() || !message.reasoning.empty();
@@ -55,18 +57,7 @@ std::string read_tools(const Field& tools) {
   return tools.size() == 0 ? "" : tools.array_text();
 }
 
-std::string read_template_variables(const Field& body, std::string variables) {
-  if (const Field effort = body["reasoning_effort"]; effort && effort.string() == "none") {
-    variables = merge_json_objects(variables, R"({"enable_thinking": false})");
-  }
-  if (const Field given = body["chat_template_kwargs"])
-    variables = merge_json_objects(variables, given.object_text());
-  return variables;
-}
-
-}  // namespace
-
-Conversation read_conversation(const Field& body, const ServingOptions& options) {
+Conversation read_conversation(const Field& body) {
   const Field messages = body["messages"];
   if (!messages.is_array()) messages.expected("an array of messages");
   if (messages.size() == 0) messages.reject("must not be empty");
@@ -74,15 +65,52 @@ Conversation read_conversation(const Field& body, const ServingOptions& options)
   Conversation conversation;
   for (const Field& message : messages.items()) conversation.messages.push_back(read_message(message));
   conversation.tools = read_tools(body["tools"]);
-  conversation.template_variables = read_template_variables(body, options.template_variables);
+  if (const Field given = body["chat_template_kwargs"]) conversation.template_variables = given.object_text();
   body["add_generation_prompt"].read(conversation.add_generation_prompt);
-
-  const bool ends_with_assistant = conversation.messages.back().role == ChatRole::assistant;
-  if (ends_with_assistant && conversation.add_generation_prompt && options.prefill_assistant) {
-    messages.item(messages.size() - 1)
-        .unsupported("assistant prefill (a final assistant message to continue)");
+  // llama-server's "content" and "reasoning_content" say where the message is continued.
+  const Field continued = body["continue_final_message"];
+  if (!continued.is_string()) {
+    continued.read(conversation.continue_final_message);
+  } else if (continued.string() == "content" || continued.string() == "reasoning_content") {
+    conversation.continue_final_message = true;
+    if (continued.string() != "content") conversation.messages.back().content = std::monostate();
+  } else {
+    continued.expected("a boolean, content or reasoning_content");
   }
   return conversation;
+}
+
+ToolChoice read_tool_choice(const Field& field) {
+  using Mode = ToolChoice::Mode;
+  if (field.is_object()) {
+    require_function(field);
+    return {Mode::required, field["function"]["name"].string()};
+  }
+  const std::string mode = field ? field.string() : "auto";
+  if (mode != "none" && mode != "auto" && mode != "required")
+    field.expected("none, auto, required or a tool");
+  return {mode == "none" ? Mode::none : mode == "auto" ? Mode::automatic : Mode::required};
+}
+
+void read_reasoning(const Field& body, Chat& chat) {
+  body["reasoning_effort"].read(chat.reasoning_effort);
+  for (const char* name : {"thinking_budget_tokens", "reasoning_budget_tokens"}) {
+    if (body[name]) chat.thinking_budget = body[name].integer();
+  }
+  if (const Field format = body["reasoning_format"]) {
+    chat.separate_reasoning = separates_reasoning(format.string());
+    if (!chat.separate_reasoning) format.expected(kReasoningFormats);
+  }
+}
+
+}  // namespace
+
+Chat read_chat(const Field& body) {
+  Chat chat{.conversation = read_conversation(body), .tool_choice = read_tool_choice(body["tool_choice"])};
+  if (const Field parallel = body["parallel_tool_calls"]) chat.parallel_tool_calls = parallel.boolean();
+  chat.output_schema = read_output_schema(body);
+  read_reasoning(body, chat);
+  return chat;
 }
 
 }  // namespace sluice::openai

@@ -127,18 +127,6 @@ TEST_CASE("a conversation with tools goes to the template for tools") {
   CHECK_FALSE(ChatTemplate({.text = plain}).capabilities().supports_tool_calls);
 }
 
-TEST_CASE("a continued message ends the prompt") {
-  const auto continuing = [](const ChatMessage& message) {
-    return Conversation{.messages = {message}, .continue_final_message = true};
-  };
-  const Conversation begun = continuing({.role = ChatRole::assistant, .content = "Once "});
-  CHECK(render("", begun) == "<|im_start|>assistant\n«Once »");
-  CHECK(render(for_each_message("{{ m.content | trim }}<end>"), begun) == "«Once»");
-  CHECK(render(for_each_message("<think>{{ m.thinking }}</think>{{ m.content }}"),
-               continuing({.role = ChatRole::assistant, .reasoning = "So"})) == "<think>«So»");
-  CHECK(has(error_of([&] { render("nothing", begun); }), "drops the message"));
-}
-
 TEST_CASE("a refusal or bad JSON is an input error that names the cause") {
   CHECK(error_of([] { render("{{ raise_exception('Roles must alternate') }}", kQuestion); }) ==
         "Roles must alternate");

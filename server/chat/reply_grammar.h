@@ -1,0 +1,37 @@
+// The grammar of a whole reply: free thoughts, then content that is free or fits a schema, or calls whose
+// arguments fit their tools. Whatever the parser would take for a call is held to be a valid one.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/chat/reply_parser.h"
+
+namespace sluice {
+
+class Grammar;
+
+struct Tool {
+  std::string name{};
+  std::string schema{};  // of its arguments, as JSON text
+};
+
+struct ReplyDemands {
+  std::vector<Tool> tools{};  // those that may be called
+  bool must_call = false;
+  bool parallel_calls = true;
+  std::optional<std::string> content_schema{};
+  bool may_think = true;  // heeded only where the rest of the reply is not free
+};
+
+struct ReplyRules {
+  std::shared_ptr<const Grammar> grammar{};  // null if there are no tools and no schema
+  Toolbox tools{};
+};
+
+// Throws InputError for a content schema that cannot be enforced.
+ReplyRules make_reply_rules(const ReplyFormat& format, const ReplyDemands& demands);
+
+}  // namespace sluice
