@@ -87,9 +87,10 @@ Engine::~Engine() = default;
 
 RequestHandle Engine::submit(Request request, std::shared_ptr<Doorbell> reader) {
   validate(request, vocabulary_size_, context_tokens());
-  std::optional<Matcher> matcher = matchers_->make(request.constraint, request.preserved_tokens);
+  // A trial, so that this thread indexes the vocabulary and meets most grammars that are too costly.
+  if (request.constraint.grammar) matchers_->make(request.constraint, request.preserved_tokens).allowed();
   Generation generation(std::make_shared<const Request>(std::move(request)), *tokenizer_, context_tokens(),
-                        std::move(matcher));
+                        matchers_.get());
   return RequestHandle(loop_->post(std::move(generation), options_.unread_events, std::move(reader)));
 }
 

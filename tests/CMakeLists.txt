@@ -33,3 +33,6 @@ target_link_libraries(match_schema PRIVATE sluice_engine)
 
 add_executable(sampling_benchmark benchmarks/sampling.cpp)
 target_link_libraries(sampling_benchmark PRIVATE sluice_engine)
+
+add_executable(mask_benchmark EXCLUDE_FROM_ALL benchmarks/masks.cpp)
+target_link_libraries(mask_benchmark PRIVATE sluice_engine)

@@ -10,12 +10,12 @@
 namespace sluice {
 
 Generation::Generation(std::shared_ptr<const Request> request, const Tokenizer& tokenizer, int context_tokens,
-                       std::optional<Matcher> matcher)
+                       MatcherFactory* matchers)
     : request_(std::move(request)),
       tokenizer_(&tokenizer),
       context_tokens_(context_tokens),
       sampler_(request_->sampling, tokenizer),
-      matcher_(std::move(matcher)),
+      matchers_(matchers),
       stream_(request_->stop, request_->least_indent) {}
 
 std::optional<Generation::Outcome> Generation::advance(std::span<float> logits,
@@ -60,7 +60,8 @@ Logprobs Generation::score(std::span<const float> logits, Token token) const {
 }
 
 std::optional<Token> Generation::sample(std::span<float> logits, std::span<const Token> history) {
-  if (!matcher_) return sampler_.sample(logits, history);
+  if (!request_->constraint.grammar) return sampler_.sample(logits, history);
+  if (!matcher_) matcher_ = matchers_->make(request_->constraint, request_->preserved_tokens);
   matcher_->allowed().apply(logits);
   const std::optional<Token> token = sampler_.sample(logits, history);
   if (token) matcher_->accept(*token);

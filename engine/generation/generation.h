@@ -30,10 +30,10 @@ class Generation {
     std::optional<std::vector<Token>> shifted{};
   };
 
-  // The request has been validated. The sequence ends at `context_tokens`, if not before. The matcher is
-  // for the request's constraint, if it has one.
+  // The request has been validated. The sequence ends at `context_tokens`, if not before. `matchers` is
+  // needed if the request has a constraint.
   Generation(std::shared_ptr<const Request> request, const Tokenizer& tokenizer, int context_tokens,
-             std::optional<Matcher> matcher = {});
+             MatcherFactory* matchers = nullptr);
 
   // Samples the token that follows `history`, overwriting `logits`. Nothing if no token is possible.
   // `seconds` have passed since the first token. Throws InputError if the constraint cannot be followed.
@@ -57,7 +57,8 @@ class Generation {
   int context_tokens_;
   int forgotten_ = 0;
   Sampler sampler_;
-  std::optional<Matcher> matcher_;
+  MatcherFactory* matchers_;
+  std::optional<Matcher> matcher_;  // made for the first token, so that a waiting request holds no memory
   TextStream stream_;
   std::optional<ThinkingLimit> thinking_{request_->thinking_budget};
   std::deque<Logprobs> held_;  // of the tokens that the stream holds back; only ids, unless asked for

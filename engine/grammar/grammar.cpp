@@ -62,7 +62,7 @@ Symbol GrammarBuilder::characters_except(std::vector<CharacterRange> ranges) {
   return characters(other_characters(std::move(ranges)));
 }
 
-Symbol GrammarBuilder::any_character() { return characters_except({}); }
+Symbol GrammarBuilder::any_character() { return {rules_->regexes.any_character()}; }
 Symbol GrammarBuilder::any_text() { return repeat(any_character(), 0); }
 
 Symbol GrammarBuilder::text_without(const std::vector<std::string>& markers) {

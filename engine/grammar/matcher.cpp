@@ -41,13 +41,9 @@ void Matcher::accept(Token token) {
 
 bool Matcher::is_complete() const { return !state_ || shared_->masker.automaton().is_complete(*state_); }
 
-std::optional<Matcher> MatcherFactory::make(const Constraint& constraint,
-                                            const std::vector<Token>& preserved) {
-  if (!constraint.grammar) return std::nullopt;
+Matcher MatcherFactory::make(const Constraint& constraint, const std::vector<Token>& preserved) {
   std::call_once(indexed_, [&] { index_ = std::make_shared<const grammar::TokenIndex>(*tokenizer_); });
-  Matcher matcher(constraint, preserved, index_);
-  matcher.allowed();  // most grammars that are too costly show it here, on the caller's thread
-  return matcher;
+  return {constraint, preserved, index_};
 }
 
 }  // namespace sluice

@@ -51,8 +51,7 @@ class MatcherFactory {
   // The tokenizer must outlive the factory.
   explicit MatcherFactory(const Tokenizer& tokenizer) : tokenizer_(&tokenizer) {}
 
-  // Nothing if the constraint has no grammar.
-  std::optional<Matcher> make(const Constraint& constraint, const std::vector<Token>& preserved = {});
+  Matcher make(const Constraint& constraint, const std::vector<Token>& preserved = {});
 
  private:
   const Tokenizer* tokenizer_;

@@ -16,6 +16,7 @@ uint32_t saturated(uint64_t size) { return std::min<uint64_t>(size, kUnbounded);
 Regexes::Regexes() {
   add(Kind::nothing, {});
   add(Kind::empty, {});
+  any_character_ = spelled(utf8_spellings({{0, kLastCharacter}}));
   plain_character_ = spelled(plain_spellings());
 }
 

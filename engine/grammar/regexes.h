@@ -26,6 +26,7 @@ class Regexes {
   Regexes();
 
   Regex bytes(ByteRun run);
+  Regex any_character() const { return any_character_; }
   Regex spelled(const std::vector<Spelling>& spellings);
   Regex concatenation(Regex head, Regex tail);
   Regex choice(std::span<const Regex> options);
@@ -103,6 +104,7 @@ class Regexes {
   std::vector<Facts> facts_;        // by expression
   ListSet<uint32_t> derived_;       // pairs of an expression and a byte
   std::vector<Regex> derivatives_;  // by pair
+  Regex any_character_ = kNothing;
   Regex plain_character_ = kNothing;
 };
 

@@ -40,7 +40,7 @@ const Tokenizer& tokenizer() {
 
 Matcher matcher_for(const Constraint& constraint, const std::vector<Token>& preserved = {}) {
   static MatcherFactory factory(tokenizer());
-  return factory.make(constraint, preserved).value();
+  return factory.make(constraint, preserved);
 }
 
 Constraint gbnf(const std::string& text) { return {.grammar = compile_gbnf(text, &tokenizer())}; }
