@@ -7,7 +7,6 @@ namespace {
 
 bool never(const Field& /*field*/) { return false; }
 bool empty_array(const Field& field) { return field.size() == 0; }
-bool plain_text(const Field& field) { return !field["type"] || field["type"].string() == "text"; }
 bool only_text(const Field& field) { return field.size() == 1 && field.item(0).string() == "text"; }
 
 struct Unbuilt {
@@ -18,9 +17,6 @@ struct Unbuilt {
 
 constexpr auto kUnbuilt = std::to_array<Unbuilt>({
     {"lora", "LoRA", empty_array},
-
-    {"json_schema", "constrained output", never},
-    {"response_format", "constrained output", plain_text},
 
     {"functions", "the old form of tools", empty_array},
     {"web_search_options", "web search", never},

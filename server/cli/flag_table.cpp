@@ -1,5 +1,6 @@
 // The flags that Sluice acts on. Those that it only recognises are in foreign_flags.cpp.
 #include "engine/files/text_file.h"
+#include "engine/schema/json_schema.h"
 #include "engine/tokenizer/characters.h"
 #include "server/api/json.h"
 #include "server/api/reply_fields.h"
@@ -212,6 +213,11 @@ FlagGroup sampling_flags(ServingOptions& serving) {
     serving.grammar = read_text_file(path);
     if (trim(serving.grammar).empty()) throw InputError("{} is empty", path);
   };
+  const auto schema = [&serving](Text text) {
+    compile_json_schema(text);  // for its check
+    serving.json_schema = text;
+  };
+  const auto schema_file = [=](Text path) { schema(read_text_file(path)); };
   std::vector<Flag> flags = {
       {"-n --predict --n-predict",
        "N",
@@ -234,6 +240,8 @@ FlagGroup sampling_flags(ServingOptions& serving) {
       {"-sp --special", "", "", "print control tokens in replies", into(request.print_control_tokens)},
       {"--grammar", "GBNF", "", "holds replies to this grammar", into(serving.grammar)},
       {"--grammar-file", "PATH", "", "the same, from a file", {grammar_file}},
+      {"-j --json-schema", "JSON", "", "holds replies to this JSON Schema", {schema}},
+      {"-jf --json-schema-file", "PATH", "", "the same, from a file", {schema_file}},
   };
   return {"Sampling defaults (a request overrides a flag, and a flag the model's file)", "serve",
           std::move(flags)};

@@ -114,7 +114,6 @@ FlagGroup refused_flags() {
       unbuilt("--embedding --embeddings", "", "_EMBEDDINGS", "embedding", "off"),
       unbuilt("--pooling", "TYPE", "_POOLING", "embedding"),
       unbuilt("--rerank --reranking", "", "_RERANKING", "reranking", "off"),
-      unbuilt("-j --json-schema", "VALUE", "", "constrained output"),
   };
   return {"Not built yet: refused, except at the default", "", std::move(flags)};
 }

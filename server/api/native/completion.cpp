@@ -5,6 +5,7 @@
 #include "server/api/native/routes.h"
 #include "server/api/reply_fields.h"
 #include "server/api/request_fields.h"
+#include "server/api/schema_fields.h"
 #include "server/text.h"
 
 namespace sluice::native {
@@ -138,6 +139,7 @@ Order read_native_order(const Field& body, const ServedModel& model) {
   order.choices = read_choice_count(body);
   const std::optional<int> count = read_logprob_count(body["logprobs"]);
   if (!order.request.logprobs && count > 0) order.request.logprobs = count;
+  hold_to_schema(read_output_schema(body), model, order.request);
   order.prompt_field = "prompt";
   return order;
 }

@@ -9,6 +9,7 @@
 #include "server/api/openai/routes.h"
 #include "server/api/reply_fields.h"
 #include "server/api/request_fields.h"
+#include "server/api/schema_fields.h"
 
 namespace sluice::openai {
 namespace {
@@ -195,6 +196,7 @@ HttpResponse completions(const Call& call) {
   const bool names_length = body["max_tokens"] || body["max_completion_tokens"] || body["n_predict"];
   if (!request.max_tokens && !names_length) request.max_tokens = kDefaultMaxTokens;
   if (const std::optional<int> count = read_logprob_count(body["logprobs"])) request.logprobs = count;
+  hold_to_schema(read_output_schema(body), call.model, request);
   read_prompts(body, call.model, order);
   const bool echo = read_echo(body, order);
   order.writer = std::make_unique<CompletionWriter>(body, call.model, order, echo);
