@@ -22,11 +22,20 @@ struct Row {
   int position;
   std::span<const PageId> pages;  // its sequence's, up to its own
   std::span<const AdapterScale> adapters = {};
+  int length = 0;  // of its sequence, where attention is not causal
+  int segment = 0;
 };
 
 // Root-mean-square normalisation.
 struct Norm {
   const Buffer* weights;  // [1, size]
+  float epsilon;
+};
+
+// The same about the mean, and then a bias.
+struct LayerNorm {
+  const Buffer* weights;  // [1, size]
+  const Buffer* biases;   // [1, size]
   float epsilon;
 };
 
@@ -37,17 +46,28 @@ struct LowRank {
   float scale = 0;               // is multiplied by the row's
 };
 
+enum class Activation : uint8_t { none, gelu, tanh };
+
 struct Linear {
   const Matrix* weights;                    // [outputs, inputs]
   const Buffer* bias = nullptr;             // [1, outputs]
   std::span<const LowRank> low_ranks = {};  // by adapter; may end early
 };
 
-// output = the table's row for each token.
+// output = the table's row for each token, plus the other tables' for its position and its segment.
 struct Embed {
   int rows;
   const Matrix* table;
   Buffer* output;
+  const Matrix* positions = nullptr;
+  const Matrix* segments = nullptr;
+};
+
+// Normalises each row in place.
+struct Normalize {
+  int rows;
+  Buffer* values;
+  std::variant<Norm, LayerNorm> norm;
 };
 
 // output = the cosines, then the sines, of each row's position times each frequency.
@@ -62,8 +82,9 @@ struct Project {
   struct Product {
     Linear linear;
     Buffer* output;
-    std::optional<Linear> gate = {};  // the product is multiplied by silu(this one)
-    bool accumulate = false;          // add to the output, rather than replace it
+    std::optional<Linear> gate = {};           // the product is multiplied by silu(this one)
+    bool accumulate = false;                   // add to the output, rather than replace it
+    Activation activation = Activation::none;  // of the product and its bias
   };
 
   int rows;
@@ -72,32 +93,33 @@ struct Project {
   std::vector<Product> products;
 };
 
-// Normalises each query and key head if there are norms, rotates them in place, and writes keys and
-// values to the cache at each row's position.
+// Normalises each query and key head if there are norms, rotates them in place if there are angles, and
+// writes keys and values to the cache at each row's position.
 struct RotateAndCache {
   int rows;
   Buffer* queries;
   Buffer* keys;
   const Buffer* values;
-  std::optional<Norm> query_norm;
-  std::optional<Norm> key_norm;
-  const Buffer* angles;  // from RopeAngles
-  bool adjacent_pairs;   // pair i is (2i, 2i + 1), rather than (i, i + pairs)
+  std::optional<Norm> query_norm = {};
+  std::optional<Norm> key_norm = {};
+  const Buffer* angles = nullptr;  // from RopeAngles
+  bool adjacent_pairs = false;     // pair i is (2i, 2i + 1), rather than (i, i + pairs)
   KvCache* cache;
-  int layer;
+  int layer = 0;
 };
 
-// Causal attention. It reads all keys and values from the cache, even this pass's.
+// Attention. It reads all keys and values from the cache, even this pass's.
 struct Attend {
   int rows;
   const Buffer* queries;
   const KvCache* cache;
-  int layer;
-  int window;  // how many positions a row sees, its own included; 0 for all
+  int layer = 0;
+  int window = 0;  // how many positions a row sees, its own included; 0 for all
   Buffer* output;
+  bool causal = true;  // otherwise a row also sees all that follow it in its sequence
 };
 
-using Op = std::variant<Embed, RopeAngles, Project, RotateAndCache, Attend>;
+using Op = std::variant<Embed, Normalize, RopeAngles, Project, RotateAndCache, Attend>;
 
 struct Pass {
   std::vector<Row> rows;

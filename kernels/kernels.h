@@ -68,13 +68,28 @@ struct Probes {
   double (*read_bytes)(std::span<const std::byte> memory);
 };
 
+// A panel's width of floats for each of several tokens.
+template <typename Float>
+struct Strip {
+  Float* first;
+  size_t stride;  // from token to token; 0 if they all have the same
+
+  Float* operator[](int token) const { return first + token * stride; }
+};
+
 struct KernelSet {
   std::string_view name;
   int panel_rows;  // divides kPadding
   std::array<Matmul, kFormatCount> matmuls;
 
+  // to = from, or with `add`, to += from.
+  void (*write_strip)(Strip<const float> from, int tokens, bool add, Strip<float> to);
   // output = input / its root mean square * weights. The output may be the input.
   void (*rms_norm)(const float* input, const float* weights, int size, float epsilon, float* output);
+  // values = (values - their mean) / their standard deviation * weights + biases.
+  void (*layer_norm)(const float* weights, const float* biases, int size, float epsilon, float* values);
+  // values *= the normal distribution's cumulative function at them, for a multiple of `panel_rows` values.
+  void (*gelu)(int size, float* values);
   // values *= silu(gates), for a multiple of `panel_rows` values.
   void (*gate_silu)(const float* gates, int size, float* values);
   // Writes one token's key and value into a head's part of a page. What is stored is always finite,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
 
 namespace sluice::kernels {
@@ -65,9 +66,27 @@ struct ReferenceMatmul {
       kColumns, kPanelRows* kBytes, kColumns * sizeof(float), pack, unpack, prepare, multiply};
 };
 
+void write_strip(Strip<const float> from, int tokens, bool add, Strip<float> to) {
+  for (int token = 0; token < tokens; ++token) {
+    for (int i = 0; i < kPanelRows; ++i) to[token][i] = add ? to[token][i] + from[token][i] : from[token][i];
+  }
+}
+
 void rms_norm(const float* input, const float* weights, int size, float epsilon, float* output) {
   const double root = std::sqrt(std::inner_product(input, input + size, input, 0.0) / size + epsilon);
   for (int i = 0; i < size; ++i) output[i] = input[i] / root * weights[i];
+}
+
+void layer_norm(const float* weights, const float* biases, int size, float epsilon, float* values) {
+  const double mean = std::accumulate(values, values + size, 0.0) / size;
+  double squares = 0;
+  for (int i = 0; i < size; ++i) squares += (values[i] - mean) * (values[i] - mean);
+  const double deviation = std::sqrt(squares / size + epsilon);
+  for (int i = 0; i < size; ++i) values[i] = (values[i] - mean) / deviation * weights[i] + biases[i];
+}
+
+void gelu(int size, float* values) {
+  for (int i = 0; i < size; ++i) values[i] *= (1 + std::erf(values[i] / std::numbers::sqrt2)) / 2;
 }
 
 void gate_silu(const float* gates, int size, float* values) {
@@ -118,7 +137,10 @@ constexpr KernelSet kReferenceKernels{
     .matmuls = for_each_format([]<Format kFormat, typename Stored>(FormatType<kFormat, Stored>) {
       return ReferenceMatmul<kFormat, Stored>::kTable;
     }),
+    .write_strip = write_strip,
     .rms_norm = rms_norm,
+    .layer_norm = layer_norm,
+    .gelu = gelu,
     .gate_silu = gate_silu,
     .cache = cache,
     .attend = attend,

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "engine/model/backbone.h"
 #include "engine/model/load.h"
 
 namespace sluice {
@@ -15,7 +16,11 @@ LoadedWeights load_weights(const ModelSource& source, Backend& backend) {
   const bool full_precision = stored.block_weights == 1;
   const std::optional<Format> quantize = full_precision ? source.quantize : std::nullopt;
   weights.format = quantize.value_or(stored.format);
-  weights.model = load_model(*weights.checkpoint, backend, {.quantize = quantize});
+  if (weights.checkpoint->config().is_encoder()) {
+    weights.encoder = load_bert(*weights.checkpoint, backend, {.quantize = quantize});
+  } else {
+    weights.model = load_model(*weights.checkpoint, backend, {.quantize = quantize});
+  }
 
   if (quantize) {
     spdlog::info("quantised the weights from {} to {}", stored.name, format_info(*quantize).name);

@@ -31,8 +31,11 @@ struct LoadedWeights {
   std::filesystem::path path;
   std::unique_ptr<Checkpoint> checkpoint;
   std::vector<Adapter> adapters;
-  std::unique_ptr<Model> model;
+  std::unique_ptr<Model> model;  // null for an encoder
+  std::shared_ptr<const Backbone> encoder;
   Format format = Format::f32;  // of most weights, as they run
+
+  const Backbone& backbone() const { return encoder ? *encoder : *model->backbone(); }
 };
 
 // The back end must outlive the weights. Throws InputError or DownloadInterrupted.

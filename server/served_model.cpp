@@ -8,6 +8,8 @@
 
 #include "backends/host.h"
 #include "engine/grammar/gbnf.h"
+#include "server/http/error.h"
+#include "server/served_embedder.h"
 #include "server/text.h"
 
 namespace sluice {
@@ -69,12 +71,32 @@ ServedModel::ServedModel(const ModelSource& source, ServingOptions options, Back
       tokenizer_(weights_.checkpoint->load_tokenizer()),
       default_request_(with_defaults(
           with_defaults(options_.request, weights_.checkpoint->sampling_defaults()), options_.sampling)),
-      engine_options_(plan_engine(weights_, options_)),
-      engine_(*weights_.model, tokenizer_, engine_options_),
       loaded_at_(std::time(nullptr)) {
+  if (embeds()) embedder_ = std::make_unique<ServedEmbedder>(weights_, options_, backend);
+  if (generates()) {
+    engine_options_ = plan_engine(weights_, options_);
+    engine_.emplace(*weights_.model, tokenizer_, engine_options_);
+  }
   load_chat_template();
   if (!options_.grammar.empty())
     default_request_.constraint.grammar = default_grammar(options_.grammar, tokenizer_);
+}
+
+ServedModel::~ServedModel() = default;
+
+Engine& ServedModel::engine() {
+  if (!engine_)
+    throw HttpError(501, "this model embeds or reranks, and cannot generate text", "not_supported");
+  return *engine_;
+}
+
+int ServedModel::context_tokens() const {
+  return engine_ ? engine_->context_tokens() : embedder_->context_tokens;
+}
+
+void ServedModel::shut_down() {
+  if (engine_) engine_->shut_down();
+  if (embedder_) embedder_->embedder.shut_down();
 }
 
 void ServedModel::load_chat_template() {
@@ -109,13 +131,18 @@ const ChatTemplate& ServedModel::require_chat_template() const {
 }
 
 std::string ServedModel::summary() const {
-  const double token_mebibytes = static_cast<double>(weights_.model->page_bytes()) / kPageTokens / (1 << 20);
-  return fmt::format(
-      "loaded {}: {}, {:.0f}M parameters in {}; context of {} tokens, {} slots, up to {:.0f} MiB of KV",
-      one_line(name()), weights_.checkpoint->config().architecture,
-      static_cast<double>(weights_.checkpoint->description().parameters) / 1e6,
-      format_info(weights_.format).name, context_tokens(), engine_options_.slots,
-      token_mebibytes * engine_options_.pool_tokens);
+  std::string text = fmt::format("loaded {}: {}, {:.0f}M parameters in {}; context of {} tokens",
+                                 one_line(name()), weights_.checkpoint->config().architecture,
+                                 static_cast<double>(weights_.checkpoint->description().parameters) / 1e6,
+                                 format_info(weights_.format).name, context_tokens());
+  if (engine_) {
+    const double token_mebibytes =
+        static_cast<double>(weights_.model->page_bytes()) / kPageTokens / (1 << 20);
+    text += fmt::format(", {} slots, up to {:.0f} MiB of KV", engine_options_.slots,
+                        token_mebibytes * engine_options_.pool_tokens);
+  }
+  if (embedder_) text += fmt::format("; {} pooling", kPoolingNames[static_cast<size_t>(embedder_->pooling)]);
+  return text;
 }
 
 }  // namespace sluice

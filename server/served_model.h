@@ -2,6 +2,7 @@
 // Any number of threads may use it at once.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -18,6 +19,8 @@
 namespace sluice {
 
 class SlotStore;
+
+struct ServedEmbedder;
 
 struct ServingOptions {
   std::vector<std::string> aliases;
@@ -46,6 +49,10 @@ struct ServingOptions {
   std::string grammar;        // GBNF for `request`; empty for none
 };
 
+// In the order of Pooling's values.
+inline constexpr auto kPoolingNames =
+    std::to_array<std::string_view>({"none", "mean", "cls", "last", "rank"});
+
 // llama-server spells "no seed" as -1, and shows it as this.
 inline constexpr uint32_t kRandomSeed = 0xFFFFFFFF;
 
@@ -57,6 +64,7 @@ class ServedModel {
  public:
   // The back end must outlive the model. Throws InputError or DownloadInterrupted.
   ServedModel(const ModelSource& source, ServingOptions options, Backend& backend);
+  ~ServedModel();
 
   // The first alias in sorted order, or else the hub name, or else the path.
   const std::string& name() const { return names_.front(); }
@@ -67,12 +75,19 @@ class ServedModel {
   const ServingOptions& options() const { return options_; }
   const LoadedWeights& weights() const { return weights_; }
   const Tokenizer& tokenizer() const { return tokenizer_; }
-  Engine& engine() { return engine_; }
-  int context_tokens() const { return engine_.context_tokens(); }
+  // Throws HttpError 501 unless the model generates.
+  Engine& engine();
+  // Null unless the model embeds.
+  ServedEmbedder* embedder() { return embedder_.get(); }
+  int context_tokens() const;
+  // Soon fails every unfinished request, and any later one.
+  void shut_down();
 
   bool generates() const { return weights_.checkpoint->config().generates; }
   // Whether it gives vectors, or under pooling `rank` scores.
-  bool embeds() const { return options_.embeddings || weights_.checkpoint->config().pooling; }
+  bool embeds() const {
+    return options_.embeddings || options_.pooling || weights_.checkpoint->config().pooling;
+  }
 
   // A request without a prompt, holding the defaults of the flags and of the checkpoint.
   Request default_request() const;
@@ -96,7 +111,8 @@ class ServedModel {
   mutable std::mutex defaults_mutex_;
   Request default_request_;
   EngineOptions engine_options_;
-  Engine engine_;
+  std::optional<Engine> engine_;
+  std::unique_ptr<ServedEmbedder> embedder_;
   int64_t loaded_at_;
   std::shared_ptr<SlotStore> slot_store_;
   std::optional<ChatTemplate> chat_template_;

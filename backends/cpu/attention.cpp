@@ -59,12 +59,13 @@ void rope_angles(const RopeAngles& op, std::span<const Row> rows, ThreadPool& po
 void rotate_and_cache(const RotateAndCache& op, std::span<const Row> rows, const kernels::KernelSet& kernels,
                       ThreadPool& pool) {
   const CpuCache& cache = on_cpu(op.cache);
-  const CpuBuffer& angles = on_cpu(op.angles);
   const int size = cache.shape().head_size;
   const int group = on_cpu(op.queries).columns() / on_cpu(op.keys).columns();
 
   const auto turn = [&](float* head, const std::optional<Norm>& norm, int row) {
     if (norm) kernels.rms_norm(head, on_cpu(norm->weights).row(0), size, norm->epsilon, head);
+    if (op.angles == nullptr) return;
+    const CpuBuffer& angles = on_cpu(op.angles);
     (op.adjacent_pairs ? rotate<true> : rotate<false>)(head, angles.row(row), angles.columns() / 2);
   };
   // By head, not by row: neighbouring rows' keys share cache lines.
@@ -102,7 +103,7 @@ void attend(const Attend& op, std::span<const Row> rows, const kernels::KernelSe
       queries[i] = {.values = on_cpu(op.queries).row(row) + offset,
                     .output = on_cpu(op.output).row(row) + offset,
                     .first = op.window == 0 ? 0 : std::max(0, position + 1 - op.window),
-                    .last = position};
+                    .last = op.causal ? position : rows[row].length - 1};
     }
     kernels.attend(std::span(queries).first(block.count),
                    {cache.layout(), cache.head(0, op.layer, kv_head), cache.page_stride(),

@@ -9,6 +9,7 @@
 #include "backends/cpu/limits.h"
 #include "backends/cpu/projector.h"
 #include "backends/cpu/resources.h"
+#include "backends/cpu/rowwise.h"
 #include "backends/host.h"
 
 namespace sluice {
@@ -73,15 +74,8 @@ class CpuBackend final : public Backend {
  private:
   using Rows = std::span<const Row>;
 
-  void run(const Embed& op, Rows rows) {
-    const CpuMatrix& table = on_cpu(op.table);
-    pool_.for_each(op.rows, [&](int row, int) {
-      const int token = rows[row].token;
-      table.matmul().unpack(table.panel(token / kernels_.panel_rows), table.blocks(),
-                            token % kernels_.panel_rows, on_cpu(op.output).row(row));
-    });
-  }
-
+  void run(const Embed& op, Rows rows) { embed(op, rows, kernels_, pool_); }
+  void run(const Normalize& op, Rows /*rows*/) { normalize(op, kernels_, pool_); }
   void run(const RopeAngles& op, Rows rows) { rope_angles(op, rows, pool_); }
   void run(const Project& op, Rows /*rows*/) { projector_.run(op); }
   void run(const RotateAndCache& op, Rows rows) { rotate_and_cache(op, rows, kernels_, pool_); }

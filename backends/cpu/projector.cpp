@@ -1,6 +1,7 @@
 #include "backends/cpu/projector.h"
 
 #include <array>
+#include <cmath>
 
 namespace sluice::cpu {
 namespace {
@@ -69,11 +70,9 @@ void Projector::multiply(const Linear& linear, int panel, Group group, float* pr
   matrix.matmul().multiply(matrix.panel(panel), matrix.blocks(), scratch_.get() + input.offset, group.count,
                            products);
   if (linear.bias == nullptr) return;
-  const int width = kernels_.panel_rows;
-  const float* bias = on_cpu(linear.bias).row(0) + panel * width;
-  for (int row = 0; row < group.count; ++row) {
-    for (int i = 0; i < width; ++i) products[row * width + i] += bias[i];
-  }
+  const size_t width = kernels_.panel_rows;
+  kernels_.write_strip({on_cpu(linear.bias).row(0) + panel * width, 0}, group.count, /*add=*/true,
+                       {products, width});
 }
 
 void Projector::compute_panel(const Project::Product& product, int panel, Group group) const {
@@ -81,16 +80,18 @@ void Projector::compute_panel(const Project::Product& product, int panel, Group 
   const int width = kernels_.panel_rows;
   alignas(64) Tile values;
   multiply(product.linear, panel, group, values.data());
+  if (product.activation == Activation::gelu) kernels_.gelu(group.count * width, values.data());
+  if (product.activation == Activation::tanh) {
+    for (float& value : std::span(values).first(group.count * width)) value = std::tanh(value);
+  }
   if (product.gate) {
     alignas(64) Tile gates;
     multiply(*product.gate, panel, group, gates.data());
     kernels_.gate_silu(gates.data(), group.count * width, values.data());
   }
-  for (int row = 0; row < group.count; ++row) {
-    const float* from = &values[row * width];
-    float* to = on_cpu(product.output).row(group.first + row) + panel * width;
-    for (int i = 0; i < width; ++i) to[i] = product.accumulate ? to[i] + from[i] : from[i];
-  }
+  const CpuBuffer& output = on_cpu(product.output);
+  kernels_.write_strip({values.data(), static_cast<size_t>(width)}, group.count, product.accumulate,
+                       {output.row(group.first) + panel * width, output.stride()});
 }
 
 }  // namespace sluice::cpu

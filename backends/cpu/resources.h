@@ -42,6 +42,7 @@ class CpuBuffer final : public Buffer {
   void read(int rows, float* to) const override;
 
   int columns() const { return columns_; }
+  size_t stride() const { return stride_; }  // floats from row to row
   float* row(int index) const { return reinterpret_cast<float*>(memory_.get()) + index * stride_; }
 
  private:

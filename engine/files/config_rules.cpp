@@ -25,6 +25,13 @@ void check_heads(const ModelConfig& config) {
   if (config.head_size % 2 != 0) throw InputError("RoPE needs an even head size, not {}", config.head_size);
 }
 
+void split_width_among_heads(ModelConfig& config) {
+  if (config.width % config.heads != 0)
+    throw InputError("{} attention heads cannot share a width of {} evenly", config.heads, config.width);
+  config.kv_heads = config.heads;
+  config.head_size = config.width / config.heads;
+}
+
 std::vector<float> rope_frequencies(float theta, int head_size) {
   std::vector<float> frequencies(head_size / 2);
   for (size_t pair = 0; pair < frequencies.size(); ++pair) {

@@ -26,6 +26,9 @@ float checked_positive(std::string_view key, std::optional<float> value);
 // The query heads share the key heads evenly, and a head is made of pairs.
 void check_heads(const ModelConfig& config);
 
+// For an encoder, whose heads all have keys of their own, and share the width evenly.
+void split_width_among_heads(ModelConfig& config);
+
 // RoPE's frequencies before any scaling, over the whole head.
 std::vector<float> rope_frequencies(float theta, int head_size);
 

@@ -11,6 +11,7 @@
 #include "engine/files/json_file.h"
 #include "engine/files/mapped_checkpoint.h"
 #include "engine/files/safetensors.h"
+#include "engine/files/sentence_modules.h"
 #include "engine/files/text_file.h"
 #include "engine/tokenizer/load.h"
 
@@ -55,6 +56,26 @@ bool same_weights(const TensorView& one, const TensorView& other) {
          std::memcmp(one.data, other.data, one.bytes()) == 0;
 }
 
+// A BERT with a head has its own tensors under "bert.". The heads of its pre-training, under "cls.", take no
+// part in embedding, and the oldest files have other words for a norm's weight and bias.
+NamedTensors as_bare_bert(const NamedTensors& tensors) {
+  NamedTensors renamed;
+  for (const auto& [stored, tensor] : tensors) {
+    std::string name = stored.starts_with("bert.") ? stored.substr(stored.find('.') + 1) : stored;
+    if (name.ends_with(".gamma")) name.replace(name.rfind('.'), name.size(), ".weight");
+    if (name.ends_with(".beta")) name.replace(name.rfind('.'), name.size(), ".bias");
+    if (!name.starts_with("cls.")) add_tensor(renamed, name, tensor);
+  }
+  return renamed;
+}
+
+// A decoder that was saved without its output head lacks the prefix too.
+NamedTensors as_whole_decoder(const NamedTensors& tensors) {
+  NamedTensors renamed;
+  for (const auto& [name, tensor] : tensors) add_tensor(renamed, "model." + name, tensor);
+  return renamed;
+}
+
 // tokenizer_config.json has one template, or a list of named ones.
 ChatTemplateSources configured_templates(const Json& config) {
   const auto list = config.find("chat_template");
@@ -84,7 +105,15 @@ class FolderCheckpoint final : public MappedCheckpoint {
     ModelConfig config = naming_file(config_path, [&] { return read_folder_config(json); });
     NamedTensors tensors;
     for (const std::string& name : weight_file_names(folder)) add_file(folder / name, tensors);
-    naming_file(config_path, [&] { settle_tied_weights(json, tensors); });
+    read_sentence_modules(folder, config);
+    if (config.is_encoder()) {
+      tensors = naming_file(folder, [&] { return as_bare_bert(tensors); });
+    } else if (tensors.contains("embed_tokens.weight")) {
+      tensors = as_whole_decoder(tensors);
+      config.pooling = config.pooling.value_or(Pooling::last);
+    } else {
+      naming_file(config_path, [&] { settle_tied_weights(json, tensors); });
+    }
     adopt(std::move(config), std::move(tensors));
   }
 

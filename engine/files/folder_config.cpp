@@ -29,16 +29,14 @@ bool is_set(const Json& json, const std::string& key) { return json.contains(key
 std::string read_model_type(const Json& json) {
   const std::optional<std::string> type = find_field<std::string>(json, "model_type");
   if (!type) throw InputError("model_type is missing");
-  if (type != "llama" && type != "mistral" && type != "qwen2" && type != "qwen3") {
-    throw InputError("model_type {} is not supported, only llama, mistral, qwen2 and qwen3", excerpt(*type));
+  if (type != "llama" && type != "mistral" && type != "qwen2" && type != "qwen3" && type != "bert") {
+    throw InputError("model_type {} is not supported, only llama, mistral, qwen2, qwen3 and bert",
+                     excerpt(*type));
   }
   return *type;
 }
 
-void refuse_unimplemented(const Json& json) {
-  if (is_set(json, "quantization_config")) {
-    throw InputError("quantization_config is not supported; use the full-precision model or a GGUF file");
-  }
+void refuse_other_decoders(const Json& json) {
   const std::string activation = find_field<std::string>(json, "hidden_act").value_or("silu");
   if (activation != "silu" && activation != "swish") {
     throw InputError("hidden_act {} is not supported, only silu", excerpt(activation));
@@ -129,11 +127,28 @@ std::vector<int> read_windows(const Json& json, std::string_view model_type, int
   return windows;
 }
 
+ModelConfig with_bert_settings(const Json& json, ModelConfig config) {
+  for (const auto& [key, implemented] :
+       {std::pair{"hidden_act", "gelu"}, {"position_embedding_type", "absolute"}}) {
+    const std::string value = find_field<std::string>(json, key).value_or(implemented);
+    if (value != implemented)
+      throw InputError("{} {} is not supported, only {}", key, excerpt(value), implemented);
+  }
+  if (find_field<bool>(json, "is_decoder").value_or(false)) throw InputError("is_decoder must be false");
+  split_width_among_heads(config);
+  config.trained_context = size(json, "max_position_embeddings", kLargestSize, 512);
+  config.segments = size(json, "type_vocab_size", kLargestSize, 2);
+  config.norm_epsilon = positive(json, "layer_norm_eps", 1e-12F);
+  return config;
+}
+
 }  // namespace
 
 ModelConfig read_folder_config(const Json& json) {
   const std::string model_type = read_model_type(json);
-  refuse_unimplemented(json);
+  if (is_set(json, "quantization_config")) {
+    throw InputError("quantization_config is not supported; use the full-precision model or a GGUF file");
+  }
 
   ModelConfig config;
   config.architecture = model_type == "mistral" ? "llama" : model_type;
@@ -143,6 +158,9 @@ ModelConfig read_folder_config(const Json& json) {
   config.width = size(json, "hidden_size");
   config.mlp_width = size(json, "intermediate_size");
   config.heads = size(json, "num_attention_heads", kMostHeads);
+  if (config.is_encoder()) return with_bert_settings(json, std::move(config));
+
+  refuse_other_decoders(json);
   config.kv_heads = size(json, "num_key_value_heads", kMostHeads, config.heads);
   config.head_size =
       size(json, "head_dim", kLargestHead, model_type == "qwen3" ? 128 : config.width / config.heads);

@@ -54,7 +54,8 @@ class GgufCheckpoint final : public MappedCheckpoint {
                          [&] { return std::string(metadata().find<std::string_view>(key).value_or("")); });
     };
     return {.standard = source("tokenizer.chat_template"),
-            .tool_use = source("tokenizer.chat_template.tool_use")};
+            .tool_use = source("tokenizer.chat_template.tool_use"),
+            .rerank = source("tokenizer.chat_template.rerank")};
   }
 
  private:

@@ -47,8 +47,8 @@ std::string_view read_architecture(const GgufFile& file) {
   const auto type = file.find<std::string_view>("general.type").value_or("model");
   if (type != "model") throw InputError("general.type is {}, not a model", excerpt(type));
   const auto name = file.get<std::string_view>("general.architecture");
-  if (name != "llama" && name != "qwen2" && name != "qwen3") {
-    throw InputError("architecture {} is not supported, only llama, qwen2 and qwen3", excerpt(name));
+  if (name != "llama" && name != "qwen2" && name != "qwen3" && name != "bert") {
+    throw InputError("architecture {} is not supported, only llama, qwen2, qwen3 and bert", excerpt(name));
   }
   return name;
 }
@@ -104,10 +104,19 @@ std::vector<int> read_windows(const Settings& settings, int layers) {
   return windows;
 }
 
-int read_vocabulary_size(const NamedTensors& tensors) {
-  const std::string name = tensor_name(Naming::gguf, {Role::embedding});
+// On a decoder, `none` only says that it is no embedder.
+std::optional<Pooling> read_pooling(const Settings& settings, const ModelConfig& config) {
+  const int type = settings.find<int>("pooling_type").value_or(-1);
+  if (type > static_cast<int>(Pooling::rank))
+    throw InputError("{} {} is not supported", settings.key("pooling_type"), type);
+  if (type < 0 || (type == 0 && !config.is_encoder())) return std::nullopt;
+  return static_cast<Pooling>(type);
+}
+
+int rows_of(const NamedTensors& tensors, Role role) {
+  const std::string name = tensor_name(Naming::gguf, {role});
   if (!tensors.contains(name)) throw InputError("tensor {} is missing", name);
-  return checked_size("the vocabulary's size", tensors.at(name).rows);
+  return tensors.at(name).rows;
 }
 
 }  // namespace
@@ -117,14 +126,22 @@ ModelConfig read_gguf_config(const GgufFile& file, NamedTensors& tensors) {
   config.architecture = read_architecture(file);
   const Settings settings(file, config.architecture);
   settings.allow_only("expert_count", 0);
-  settings.allow_only("attention.causal", true);
+  settings.allow_only("attention.causal", !config.is_encoder());
 
-  config.vocabulary_size = read_vocabulary_size(tensors);
+  config.vocabulary_size = checked_size("the vocabulary's size", rows_of(tensors, Role::embedding));
   config.trained_context = settings.size("context_length");
   config.layers = settings.size("block_count", kMostLayers);
   config.width = settings.size("embedding_length");
   config.mlp_width = settings.size("feed_forward_length");
   config.heads = settings.size("attention.head_count", kMostHeads);
+  config.pooling = read_pooling(settings, config);
+  if (config.is_encoder()) {
+    split_width_among_heads(config);
+    config.segments = checked_size("the number of segments", rows_of(tensors, Role::segment_embedding));
+    config.norm_epsilon = settings.positive("attention.layer_norm_epsilon");
+    return config;
+  }
+
   config.kv_heads = settings.size("attention.head_count_kv", kMostHeads, config.heads);
   config.head_size = settings.size("attention.key_length", kLargestHead, config.width / config.heads);
   settings.allow_only("attention.value_length", config.head_size);

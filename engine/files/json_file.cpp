@@ -38,17 +38,21 @@ std::pair<bool, std::string_view> fits(const nlohmann::json& value) {
 
 }  // namespace
 
-nlohmann::json parse_json_object(std::string_view text) {
+nlohmann::json parse_json(std::string_view text) {
   check_nesting(text);
   try {
-    nlohmann::json value = nlohmann::json::parse(text);
-    if (!value.is_object()) throw InputError("expected a JSON object, found {}", value.type_name());
-    return value;
+    return nlohmann::json::parse(text);
   } catch (const nlohmann::json::exception& error) {
     std::string_view cause = error.what();  // "[its id] place and cause; last read: any amount of text"
     cause.remove_prefix(cause.find(' ') + 1);
     throw InputError("invalid JSON: {}", cause.substr(0, std::min<size_t>(cause.find("; last read"), 200)));
   }
+}
+
+nlohmann::json parse_json_object(std::string_view text) {
+  nlohmann::json value = parse_json(text);
+  if (!value.is_object()) throw InputError("expected a JSON object, found {}", value.type_name());
+  return value;
 }
 
 nlohmann::json read_json_file(const std::filesystem::path& path) {

@@ -9,7 +9,10 @@
 
 namespace sluice {
 
-// Throws InputError unless `text` is a JSON object nested at most 64 deep.
+// Throws InputError unless `text` is JSON nested at most 64 deep.
+nlohmann::json parse_json(std::string_view text);
+
+// The same, for a text that must be an object.
 nlohmann::json parse_json_object(std::string_view text);
 
 // The same for a file, which the error names.

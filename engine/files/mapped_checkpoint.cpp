@@ -22,9 +22,13 @@ void check_default(std::string_view name, std::optional<T> value, T least, T mos
 void MappedCheckpoint::adopt(ModelConfig config, NamedTensors tensors) {
   config_ = std::move(config);
   tensors_ = std::move(tensors);
-  if (!find({Role::attention_norm, config_.layers - 1})) {
+  if (naming_ == Naming::hugging_face && config_.is_encoder()) naming_ = Naming::hugging_face_bert;
+  settle_purpose();
+  const TensorKey last{config_.is_encoder() ? Role::mlp_output_norm : Role::attention_norm,
+                       config_.layers - 1};
+  if (!find(last)) {
     throw InputError("{}: the model has {} layers, but tensor {} is missing", path_.string(), config_.layers,
-                     name_of({Role::attention_norm, config_.layers - 1}));
+                     name_of(last));
   }
   std::set<std::string> known;
   for (const TensorKey key : tensor_keys(config_.layers)) known.insert(name_of(key));
@@ -34,6 +38,13 @@ void MappedCheckpoint::adopt(ModelConfig config, NamedTensors tensors) {
                        config_.architecture, config_.layers);
     }
   }
+}
+
+// A model that was made to embed never had its embedding trained as an output head.
+void MappedCheckpoint::settle_purpose() {
+  if (!config_.pooling && find({Role::classifier})) config_.pooling = Pooling::rank;
+  if (!config_.pooling && config_.is_encoder()) config_.pooling = Pooling::mean;
+  config_.generates = !config_.is_encoder() && (!config_.pooling || find({Role::output}));
 }
 
 CheckpointDescription MappedCheckpoint::description() const {

@@ -25,6 +25,7 @@ class MappedCheckpoint : public Checkpoint {
   void adopt(ModelConfig config, NamedTensors tensors);
 
  private:
+  void settle_purpose();
   virtual Tokenizer read_tokenizer() const = 0;
   virtual SamplingDefaults read_sampling_defaults() const = 0;
 

@@ -64,7 +64,9 @@ NamedTensors read_safetensors(const MappedFile& file) {
   const auto data = file.bytes().subspan(kHeaderStart + header_bytes);
   NamedTensors tensors;
   for (const auto& [name, fields] : header.items()) {
-    if (name != "__metadata__") add_tensor(tensors, name, parse_tensor(name, fields, data));
+    // Old versions of transformers saved BERT's position ids, which are just 0, 1, 2 and so on.
+    if (name == "__metadata__" || name.ends_with("embeddings.position_ids")) continue;
+    add_tensor(tensors, name, parse_tensor(name, fields, data));
   }
   check_disjoint(tensors);
   return tensors;

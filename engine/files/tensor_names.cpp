@@ -13,30 +13,42 @@ struct RoleNames {
   Role role;
   std::string_view gguf;          // "{}" stands for the layer
   std::string_view hugging_face;  // likewise
+  std::string_view bert = {};     // in a Hugging Face folder, where it differs
 };
 
 constexpr auto kRoles = std::to_array<RoleNames>({
-    {Role::embedding, "token_embd", "model.embed_tokens"},
+    {Role::embedding, "token_embd", "model.embed_tokens", "embeddings.word_embeddings"},
     {Role::output_norm, "output_norm", "model.norm"},
     {Role::output, "output", "lm_head"},
     {Role::attention_norm, "blk.{}.attn_norm", "model.layers.{}.input_layernorm"},
-    {Role::query, "blk.{}.attn_q", "model.layers.{}.self_attn.q_proj"},
-    {Role::key, "blk.{}.attn_k", "model.layers.{}.self_attn.k_proj"},
-    {Role::value, "blk.{}.attn_v", "model.layers.{}.self_attn.v_proj"},
-    {Role::attention_output, "blk.{}.attn_output", "model.layers.{}.self_attn.o_proj"},
+    {Role::query, "blk.{}.attn_q", "model.layers.{}.self_attn.q_proj",
+     "encoder.layer.{}.attention.self.query"},
+    {Role::key, "blk.{}.attn_k", "model.layers.{}.self_attn.k_proj", "encoder.layer.{}.attention.self.key"},
+    {Role::value, "blk.{}.attn_v", "model.layers.{}.self_attn.v_proj",
+     "encoder.layer.{}.attention.self.value"},
+    {Role::attention_output, "blk.{}.attn_output", "model.layers.{}.self_attn.o_proj",
+     "encoder.layer.{}.attention.output.dense"},
     {Role::query_norm, "blk.{}.attn_q_norm", "model.layers.{}.self_attn.q_norm"},
     {Role::key_norm, "blk.{}.attn_k_norm", "model.layers.{}.self_attn.k_norm"},
     {Role::mlp_norm, "blk.{}.ffn_norm", "model.layers.{}.post_attention_layernorm"},
     {Role::mlp_gate, "blk.{}.ffn_gate", "model.layers.{}.mlp.gate_proj"},
-    {Role::mlp_up, "blk.{}.ffn_up", "model.layers.{}.mlp.up_proj"},
-    {Role::mlp_down, "blk.{}.ffn_down", "model.layers.{}.mlp.down_proj"},
+    {Role::mlp_up, "blk.{}.ffn_up", "model.layers.{}.mlp.up_proj", "encoder.layer.{}.intermediate.dense"},
+    {Role::mlp_down, "blk.{}.ffn_down", "model.layers.{}.mlp.down_proj", "encoder.layer.{}.output.dense"},
+    {Role::position_embedding, "position_embd", "embeddings.position_embeddings"},
+    {Role::segment_embedding, "token_types", "embeddings.token_type_embeddings"},
+    {Role::embedding_norm, "token_embd_norm", "embeddings.LayerNorm"},
+    {Role::attention_output_norm, "blk.{}.attn_output_norm", "encoder.layer.{}.attention.output.LayerNorm"},
+    {Role::mlp_output_norm, "blk.{}.layer_output_norm", "encoder.layer.{}.output.LayerNorm"},
+    {Role::pooler, "cls", "pooler.dense"},
+    {Role::classifier, "cls.output", "classifier"},
 });
 
 }  // namespace
 
 std::string tensor_name(Naming naming, TensorKey key) {
   const RoleNames& names = *std::ranges::find(kRoles, key.role, &RoleNames::role);
-  const std::string_view pattern = naming == Naming::gguf ? names.gguf : names.hugging_face;
+  std::string_view pattern = naming == Naming::gguf ? names.gguf : names.hugging_face;
+  if (naming == Naming::hugging_face_bert && !names.bert.empty()) pattern = names.bert;
   return fmt::format(fmt::runtime(pattern), key.layer) + (key.part == Part::bias ? ".bias" : ".weight");
 }
 

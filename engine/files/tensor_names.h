@@ -9,7 +9,7 @@
 
 namespace sluice {
 
-enum class Naming : uint8_t { gguf, hugging_face };
+enum class Naming : uint8_t { gguf, hugging_face, hugging_face_bert };
 
 std::string tensor_name(Naming naming, TensorKey key);
 

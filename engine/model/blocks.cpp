@@ -29,6 +29,7 @@ Attention::Attention(WeightLoader& weights, int layer, Options options)
 }
 
 void Attention::encode(const Encoder& encoder) const {
+  const int cache_layer = encoder.keeps_cache ? layer_ : 0;
   const Workspace& work = encoder.workspace;
   encoder.ops.emplace_back(Project{
       .rows = encoder.rows,
@@ -46,14 +47,14 @@ void Attention::encode(const Encoder& encoder) const {
       .angles = work.angles.get(),
       .adjacent_pairs = adjacent_pairs_,
       .cache = &encoder.cache,
-      .layer = layer_,
+      .layer = cache_layer,
   });
   if (encoder.wanted_rows == 0) return;
   encoder.ops.emplace_back(Attend{
       .rows = encoder.wanted_rows,
       .queries = work.queries.get(),
       .cache = &encoder.cache,
-      .layer = layer_,
+      .layer = cache_layer,
       .window = window_,
       .output = work.attended.get(),
   });

@@ -29,7 +29,8 @@ struct Encoder {
   const Workspace& workspace;
   KvCache& cache;
   int rows;
-  int wanted_rows;  // the first rows, whose residual is used after this block
+  int wanted_rows;          // the first rows, whose residual is used after this block
+  bool keeps_cache = true;  // otherwise the cache has one layer, which each overwrites
 };
 
 // Adds a function of the residual stream to that stream.

@@ -4,6 +4,7 @@
 #include "backends/host.h"
 #include "engine/error.h"
 #include "engine/model/architectures.h"
+#include "engine/model/backbone.h"
 #include "engine/model/load.h"
 
 namespace sluice {
@@ -20,14 +21,10 @@ void append_rows(std::span<const TokenRun> batch, bool outputs, std::vector<Row>
   }
 }
 
-class Decoder final : public Model {
+class Decoder final : public Model, public Backbone {
  public:
   Decoder(const Checkpoint& checkpoint, Backend& backend, const LoadOptions& options)
       : config_(checkpoint.config()), backend_(backend) {
-    if (config_.head_size > backend.largest_head_size()) {
-      throw InputError("a head size of {} is over the limit of {}", config_.head_size,
-                       backend.largest_head_size());
-    }
     WeightLoader loader(checkpoint, backend, options, weights_);
     loader.check_fits(available_memory());
     embedding_ = loader.matrix({Role::embedding}, config_.vocabulary_size, config_.width);
@@ -37,6 +34,7 @@ class Decoder final : public Model {
     output_ = loader.has({Role::output})
                   ? loader.linear(Role::output, 0, config_.vocabulary_size, config_.width)
                   : Linear{embedding_};
+    scoring_head_ = ScoringHead(loader);
     loader.check_all_used();
   }
 
@@ -68,6 +66,14 @@ class Decoder final : public Model {
     return std::span(host_logits_).first(static_cast<size_t>(outputs) * config_.vocabulary_size);
   }
 
+  const Backbone* backbone() const override { return this; }
+  const ScoringHead& scoring_head() const override { return scoring_head_; }
+
+  void encode_states(const Encoder& encoder) const override {
+    encode_layers(encoder);
+    encoder.ops.emplace_back(Normalize{encoder.wanted_rows, encoder.workspace.residual.get(), output_norm_});
+  }
+
  private:
   KvShape kv_shape() const { return {config_.layers, config_.kv_heads, config_.head_size}; }
 
@@ -84,15 +90,20 @@ class Decoder final : public Model {
     }
   }
 
-  void encode(int rows, int outputs, std::vector<Op>& ops) const {
-    Buffer* residual = workspace_->residual.get();
-    ops.emplace_back(Embed{rows, embedding_, residual});
-    ops.emplace_back(RopeAngles{rows, frequencies_, workspace_->angles.get()});
+  void encode_layers(const Encoder& whole) const {
+    whole.ops.emplace_back(Embed{whole.rows, embedding_, whole.workspace.residual.get()});
+    whole.ops.emplace_back(RopeAngles{whole.rows, frequencies_, whole.workspace.angles.get()});
     for (const DecoderLayer& layer : layers_) {
-      const Encoder encoder{ops, *workspace_, *cache_, rows, &layer == &layers_.back() ? outputs : rows};
+      Encoder encoder = whole;
+      if (&layer != &layers_.back()) encoder.wanted_rows = whole.rows;
       layer.mixer->encode(encoder);
       layer.mlp->encode(encoder);
     }
+  }
+
+  void encode(int rows, int outputs, std::vector<Op>& ops) const {
+    const Buffer* residual = workspace_->residual.get();
+    encode_layers({ops, *workspace_, *cache_, rows, outputs});
     if (outputs > 0) ops.emplace_back(Project{outputs, residual, output_norm_, {{output_, logits_.get()}}});
   }
 
@@ -105,6 +116,7 @@ class Decoder final : public Model {
   std::vector<DecoderLayer> layers_;
   Norm output_norm_;
   Linear output_;
+  ScoringHead scoring_head_;
 
   std::unique_ptr<KvCache> cache_;
   std::unique_ptr<Workspace> workspace_;
@@ -116,6 +128,7 @@ class Decoder final : public Model {
 
 std::unique_ptr<Model> load_model(const Checkpoint& checkpoint, Backend& backend,
                                   const LoadOptions& options) {
+  if (checkpoint.config().is_encoder()) throw InputError("the model is an encoder, and predicts no tokens");
   return std::make_unique<Decoder>(checkpoint, backend, options);
 }
 

@@ -12,6 +12,10 @@ Format WeightLoader::format_for(const TensorView& tensor) const {
 }
 
 void WeightLoader::check_fits(size_t free_bytes) const {
+  if (config().head_size > backend_.largest_head_size()) {
+    throw InputError("a head size of {} is over the limit of {}", config().head_size,
+                     backend_.largest_head_size());
+  }
   size_t bytes = 0;
   for (const TensorKey key : tensor_keys(config().layers)) {
     if (const auto tensor = checkpoint_.find(key))
@@ -63,6 +67,10 @@ Linear WeightLoader::linear(Role role, int layer, int outputs, int inputs) {
 
 Norm WeightLoader::norm(Role role, int layer, int size) {
   return {vector({role, layer}, size), config().norm_epsilon};
+}
+
+LayerNorm WeightLoader::layer_norm(Role role, int layer, int size) {
+  return {vector({role, layer}, size), vector({role, layer, Part::bias}, size), config().norm_epsilon};
 }
 
 void WeightLoader::check_all_used() const {

@@ -25,12 +25,15 @@ class WeightLoader {
 
   const ModelConfig& config() const { return checkpoint_.config(); }
   bool has(TensorKey key) const { return checkpoint_.find(key).has_value(); }
+  // 0 if the checkpoint lacks the tensor.
+  int rows(TensorKey key) const { return checkpoint_.find(key).value_or(TensorView()).rows; }
 
   const Matrix* matrix(TensorKey key, int rows, int columns);
   const Buffer* vector(std::span<const float> values);
   // With its bias, if the checkpoint has one.
   Linear linear(Role role, int layer, int outputs, int inputs);
   Norm norm(Role role, int layer, int size);
+  LayerNorm layer_norm(Role role, int layer, int size);
 
   // Call first: running out of memory half-way would end the process without a word.
   void check_fits(size_t free_bytes) const;

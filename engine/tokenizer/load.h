@@ -12,7 +12,7 @@ class GgufFile;
 Tokenizer load_tokenizer(const GgufFile& file);
 
 // From a Hugging Face folder: tokenizer.json and, where present, tokenizer_config.json,
-// special_tokens_map.json, generation_config.json and config.json.
+// special_tokens_map.json, generation_config.json, config.json and sentence_bert_config.json.
 Tokenizer load_tokenizer(const std::filesystem::path& folder);
 
 }  // namespace sluice

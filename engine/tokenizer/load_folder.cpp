@@ -60,6 +60,14 @@ void read_tokenizer_config(const json& config, Vocabulary& vocabulary) {
   if (const json add = config.value("add_eos_token", json()); !add.is_null()) add.get_to(vocabulary.add_eos);
 }
 
+// sentence-transformers can lower a text's case before the tokenizer sees it.
+void read_sentence_casing(const json& config, Vocabulary& vocabulary) {
+  if (!find_field<bool>(config, "do_lower_case").value_or(false)) return;
+  vocabulary.normalizer.emplace(
+      vocabulary.normalizer.begin(),
+      BertNormalize{.clean = false, .isolate_ideographs = false, .strip_accents = false});
+}
+
 // These ids are the model's, which may have more logits than the tokenizer has tokens, or say -1 for none.
 void read_end_tokens(const json& config, Vocabulary& vocabulary) {
   for (const json& id : config.value("eos_token_id", json())) {  // one number, or a list
@@ -96,6 +104,7 @@ Tokenizer load_tokenizer(const std::filesystem::path& folder) {
   read_if_present("special_tokens_map.json", read_roles);
   read_if_present("generation_config.json", read_end_tokens);
   read_if_present("config.json", read_end_tokens);
+  read_if_present("sentence_bert_config.json", read_sentence_casing);
   settle_roles(vocabulary);
   return reading(path, [&] { return Tokenizer(std::move(vocabulary)); });
 }

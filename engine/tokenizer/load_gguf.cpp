@@ -4,6 +4,7 @@
 #include "engine/tokenizer/families.h"
 #include "engine/tokenizer/load.h"
 #include "engine/tokenizer/spellings.h"
+#include "engine/tokenizer/word_piece.h"
 
 namespace sluice {
 namespace {
@@ -21,6 +22,25 @@ Vocabulary sentence_piece_steps(const GgufFile& file) {
   return vocabulary;
 }
 
+// A file that does not say otherwise has the ids and the lower case of BERT's first vocabulary.
+Vocabulary word_piece_steps(const GgufFile& file) {
+  const bool lowercase = file.find<bool>(key("normalizer.lowercase")).value_or(true);
+  const bool strip_accents = file.find<bool>(key("normalizer.strip_accents")).value_or(lowercase);
+  return {.kind = TokenizerKind::word_piece,
+          .unknown = file.find<int>(key("unknown_token_id")).value_or(100),
+          .normalizer = {BertNormalize{.strip_accents = strip_accents, .lowercase = lowercase}},
+          .pre_tokenizer = bert_splits(),
+          .strip_leading_space = true};
+}
+
+// BERT always puts [CLS] and [SEP] round a text, whichever roles a converter gave them.
+void settle_bert_markers(const GgufFile& file, Vocabulary& vocabulary) {
+  vocabulary.bos = file.find<int>(key("cls_token_id")).value_or(vocabulary.bos.value_or(101));
+  vocabulary.eos = file.find<int>(key("seperator_token_id")).value_or(vocabulary.eos.value_or(102));
+  vocabulary.add_bos = true;
+  vocabulary.add_eos = true;
+}
+
 Vocabulary family_steps(const Family& family) {
   return {.kind = family.kind,
           .add_bos = family.add_bos,
@@ -32,9 +52,10 @@ Vocabulary family_steps(const Family& family) {
 // A vocabulary that has all but its tokens.
 Vocabulary steps_for(const GgufFile& file, std::string_view model) {
   if (model == "llama") return sentence_piece_steps(file);
+  if (model == "bert") return word_piece_steps(file);
   if (model == "gemma4") return family_steps(find_family(model));
   if (model != "gpt2" && model != "whitespace") {
-    const std::string_view known_as = model == "bert" ? " (WordPiece)" : model == "t5" ? " (Unigram)" : "";
+    const std::string_view known_as = model == "t5" ? " (Unigram)" : "";
     throw InputError("the tokenizer model {}{} is not supported", excerpt(model), known_as);
   }
   if (file.find<bool>(key("normalizer.lowercase")).value_or(false)) {
@@ -72,6 +93,13 @@ TokenType token_type(int code, std::string_view spelling, size_t id) {
   }
 }
 
+// GGUF marks the tokens that start a word, where WordPiece marks those that continue one.
+std::string normal_spelling(std::string_view stored, TokenizerKind kind) {
+  if (kind != TokenizerKind::word_piece) return raw_spelling(stored, kind);
+  if (stored.starts_with(kSpaceMark)) return std::string(stored.substr(kSpaceMark.size()));
+  return fmt::format("{}{}", kContinuationMark, stored);
+}
+
 std::vector<TokenEntry> read_tokens(const GgufFile& file, TokenizerKind kind) {
   const auto spellings = file.get<Strings>(key("tokens"));
   const auto types = read_column<int>(file, "token_type", spellings.size());
@@ -80,7 +108,7 @@ std::vector<TokenEntry> read_tokens(const GgufFile& file, TokenizerKind kind) {
   for (size_t id = 0; id < tokens.size(); ++id) {
     TokenEntry& entry = tokens[id];
     if (!types.empty()) entry.type = token_type(types[id], spellings[id], id);
-    entry.spelling = entry.type == TokenType::normal ? raw_spelling(spellings[id], kind) : spellings[id];
+    entry.spelling = entry.type == TokenType::normal ? normal_spelling(spellings[id], kind) : spellings[id];
     // Vocabularies from tiktoken have neither scores nor merges: a token's id is its rank.
     entry.score = scores.empty() ? -static_cast<float>(id) : scores[id];
   }
@@ -145,7 +173,9 @@ Tokenizer load_tokenizer(const GgufFile& file) {
   Vocabulary vocabulary = steps_for(file, model);
   vocabulary.tokens = read_tokens(file, vocabulary.kind);
   read_roles(file, vocabulary);
-  if (model != "llama") {
+  if (model == "bert") {
+    settle_bert_markers(file, vocabulary);
+  } else if (model != "llama") {
     vocabulary.merges = read_merges(file, vocabulary.kind);
   } else if (file.find<std::string_view>("general.architecture") == "phi3") {
     strip_after_phi3_markers(vocabulary.tokens);

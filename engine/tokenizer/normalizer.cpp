@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/tokenizer/bert_characters.h"
 #include "engine/tokenizer/characters.h"
 
 namespace sluice {
@@ -106,6 +107,18 @@ void apply_step(const Replace& step, std::string_view text, Rewriter& rewriter) 
   if (size == 0) return;
   for (size_t at = text.find(step.from); at != std::string_view::npos; at = text.find(step.from, at + size)) {
     rewriter.replace({at, at + size}, step.to);
+  }
+}
+
+void apply_step(const BertNormalize& step, std::string_view text, Rewriter& rewriter) {
+  std::string result;
+  for (size_t begin = 0, end = 0; begin < text.size(); begin = end) {
+    const Character character = first_character(text.substr(begin));
+    end = begin + character.size;
+    if (!character.valid()) continue;
+    result.clear();
+    append_normalized(step, character.code, result);
+    if (result != text.substr(begin, character.size)) rewriter.replace({begin, end}, result);
   }
 }
 

@@ -24,7 +24,14 @@ struct Replace {
   std::string to;
 };
 
-using NormalizerStep = std::variant<Compose, Prepend, Replace>;
+struct BertNormalize {
+  bool clean = true;  // drop control characters, and turn white space into spaces
+  bool isolate_ideographs = true;
+  bool strip_accents = true;
+  bool lowercase = true;
+};
+
+using NormalizerStep = std::variant<Compose, Prepend, Replace, BertNormalize>;
 
 // What becomes of each match of a split's pattern.
 enum class SplitBehavior : uint8_t { isolated, removed, merged_with_previous, merged_with_next, contiguous };

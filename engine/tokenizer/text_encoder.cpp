@@ -36,7 +36,10 @@ void encode_around(const AddedTokens& added, const PromptText& prompt, bool pars
 }  // namespace
 
 TextEncoder::TextEncoder(const Vocabulary& vocabulary)
-    : normalizer_(vocabulary.normalizer), pre_tokenizer_(vocabulary.pre_tokenizer), merger_(vocabulary) {
+    : normalizer_(vocabulary.normalizer),
+      pre_tokenizer_(vocabulary.pre_tokenizer),
+      word_model_(vocabulary.kind == TokenizerKind::word_piece ? WordModel(WordPiece(vocabulary))
+                                                               : WordModel(Merger(vocabulary))) {
   for (Token id = 0; id < std::ssize(vocabulary.tokens); ++id) {
     const TokenEntry& entry = vocabulary.tokens[id];
     if (entry.type != TokenType::added && entry.type != TokenType::control) continue;
@@ -52,7 +55,13 @@ std::vector<Token> TextEncoder::encode(const PromptText& prompt, bool parse_spec
   }
   std::vector<Token> tokens;
   Merger::Scratch scratch;
-  const PreTokenizer::WordSink merge = [&](std::string_view word) { merger_.encode(word, scratch, tokens); };
+  const PreTokenizer::WordSink merge = [&](std::string_view word) {
+    if (const auto* merger = std::get_if<Merger>(&word_model_)) {
+      merger->encode(word, scratch, tokens);
+    } else {
+      std::get<WordPiece>(word_model_).encode(word, tokens);
+    }
+  };
 
   encode_around(raw_tokens_, prompt, parse_special, tokens, [&](ByteRange raw) {
     const PromptText normalized = normalize(normalizer_, slice(prompt, raw));

@@ -38,6 +38,9 @@ std::string piece_of(const TokenEntry& entry, const Vocabulary& vocabulary) {
     return {static_cast<char>(*byte)};
   }
   const std::string spelling = matched_spelling(entry, vocabulary.normalizer);
+  if (vocabulary.kind == TokenizerKind::word_piece)
+    return spelling.starts_with(kContinuationMark) ? spelling.substr(kContinuationMark.size())
+                                                   : " " + spelling;
   return vocabulary.kind == TokenizerKind::sentence_piece ? replace_all(spelling, kSpaceMark, " ") : spelling;
 }
 

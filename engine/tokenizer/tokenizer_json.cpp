@@ -4,28 +4,38 @@
 
 #include "engine/files/faults.h"
 #include "engine/tokenizer/spellings.h"
+#include "engine/tokenizer/word_piece.h"
 
 namespace sluice {
 namespace {
 
 using nlohmann::json;
 
-void check_model(const json& model) {
+// Whether the model is WordPiece, and not BPE.
+bool check_model(const json& model) {
   // The oldest files do not name their type.
   const std::string type = model.value("type", model.contains("merges")   ? "BPE"
                                                : model.contains("unk_id") ? "Unigram"
                                                                           : "WordPiece");
+  if (type == "WordPiece") {
+    const std::string mark = model.value("continuing_subword_prefix", std::string(kContinuationMark));
+    if (mark != kContinuationMark)
+      throw InputError("the WordPiece prefix {} is not supported", excerpt(mark));
+    return true;
+  }
   if (type != "BPE") throw InputError("the tokenizer model {} is not supported", excerpt(type));
   for (const char* option : {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
     const json value = model.value(option, json());
     if (!value.is_null() && value != 0 && value != "")
       throw InputError("the BPE option {} is not supported", option);
   }
+  return false;
 }
 
 void read_model(const json& model, Vocabulary& vocabulary) {
   vocabulary.ignore_merges = model.value("ignore_merges", false);
   vocabulary.fuse_unknown = model.value("fuse_unk", false);
+  vocabulary.longest_word = model.value("max_input_chars_per_word", vocabulary.longest_word);
   const bool byte_fallback = model.value("byte_fallback", false);
   const json unknown = model.value("unk_token", json());
 
@@ -47,8 +57,13 @@ Vocabulary parse_tokenizer_json(std::string_view text) {
   Vocabulary vocabulary;
   const json document = parse_without_lists(text, vocabulary);
 
-  check_model(document.at("model"));
+  const bool word_piece = check_model(document.at("model"));
   read_steps(document, vocabulary);
+  if (word_piece) {
+    if (vocabulary.kind == TokenizerKind::byte_level_bpe)
+      throw InputError("WordPiece over bytes is not supported");
+    vocabulary.kind = TokenizerKind::word_piece;
+  }
   read_model(document.at("model"), vocabulary);
   for (const json& added : document.value("added_tokens", json())) {
     entry_at(vocabulary.tokens, read_token_id(added.at("id"))) = read_added_token(added);

@@ -5,6 +5,7 @@
 #include "engine/tokenizer/families.h"
 #include "engine/tokenizer/oniguruma.h"
 #include "engine/tokenizer/tokenizer_json.h"
+#include "engine/tokenizer/word_piece.h"
 
 namespace sluice {
 namespace {
@@ -35,6 +36,15 @@ Replace read_replace(const json& step) {
   return {step.at("pattern").at("String").get<std::string>(), step.at("content").get<std::string>()};
 }
 
+BertNormalize read_bert_normalizer(const json& step) {
+  const bool lowercase = step.value("lowercase", true);
+  const json strip_accents = step.value("strip_accents", json());
+  return {.clean = step.value("clean_text", true),
+          .isolate_ideographs = step.value("handle_chinese_chars", true),
+          .strip_accents = strip_accents.is_null() ? lowercase : strip_accents.get<bool>(),
+          .lowercase = lowercase};
+}
+
 void read_normalizer(const std::string& type, const json& step, Vocabulary& vocabulary) {
   if (type == "NFC") {
     vocabulary.normalizer.emplace_back(Compose{});
@@ -42,6 +52,8 @@ void read_normalizer(const std::string& type, const json& step, Vocabulary& voca
     vocabulary.normalizer.emplace_back(Prepend{step.at("prepend").get<std::string>()});
   } else if (type == "Replace") {
     vocabulary.normalizer.emplace_back(read_replace(step));
+  } else if (type == "BertNormalizer") {
+    vocabulary.normalizer.emplace_back(read_bert_normalizer(step));
   } else {
     refuse("normalizer", type);
   }
@@ -79,6 +91,8 @@ void read_pre_tokenizer(const std::string& type, const json& step, Vocabulary& v
   std::vector<PreTokenizerStep>& steps = vocabulary.pre_tokenizer;
   if (type == "Split") {
     steps.emplace_back(read_split(step));
+  } else if (type == "BertPreTokenizer") {
+    for (PreTokenizerStep& split : bert_splits()) steps.push_back(std::move(split));
   } else if (type == "Digits") {
     steps.emplace_back(digit_split(step.value("individual_digits", false)));
   } else if (type == "Punctuation") {
@@ -118,7 +132,7 @@ void read_post_processor(const std::string& type, const json& step, Vocabulary& 
       for (const json& id : step.at("special_tokens").at(name).at("ids"))
         add_around_text(after, id, vocabulary);
     }
-  } else if (type == "RobertaProcessing") {
+  } else if (type == "RobertaProcessing" || type == "BertProcessing") {
     add_around_text(/*after=*/false, step.at("cls").at(1), vocabulary);
     add_around_text(/*after=*/true, step.at("sep").at(1), vocabulary);
   } else if (type != "ByteLevel") {  // which only adjusts offsets
@@ -130,6 +144,8 @@ void read_post_processor(const std::string& type, const json& step, Vocabulary& 
 void read_decoder(const std::string& type, const json& step, Vocabulary& vocabulary) {
   if (type == "Metaspace") {
     vocabulary.strip_leading_space = read_metaspace(step).prefix != SpacePrefix::never;
+  } else if (type == "WordPiece") {
+    vocabulary.strip_leading_space = true;
   } else if (type == "Strip") {
     if (step.at("content") != " " || step.at("start") > 1 || step.at("stop") != 0)
       refuse("decoder", step.dump());

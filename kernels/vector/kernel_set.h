@@ -22,7 +22,10 @@ constexpr KernelSet vector_kernel_set(std::string_view name) {
           return FloatMatmul<V, Stored>::kTable;
         }
       }),
+      .write_strip = write_strip<V>,
       .rms_norm = rms_norm<V>,
+      .layer_norm = layer_norm<V>,
+      .gelu = gelu<V>,
       .gate_silu = gate_silu<V>,
       .cache = cache<V>,
       .attend = Attention<V>::attend,

@@ -4,6 +4,7 @@
 // a field at fault, and 501 if the model cannot do the job.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "server/api/call.h"
@@ -17,6 +18,7 @@ struct EmbeddingOrder {
   bool truncate = false;   // cut a long input short, rather than refuse it
   int norm = 2;            // the p-norm that is scaled to 1; -1 for none; 0 scales the largest value to 32760
   bool per_token = false;  // the dialect can write what pooling `none` gives
+  bool doubts_ids = false;  // lists of ids in a list must show by their markers that they are this model's
 };
 
 struct Embeddings {
@@ -45,5 +47,7 @@ struct Ranking {
 };
 
 Ranking rank(const Call& call, const RankingOrder& order);
+
+const std::string& document_text(const Field& document);
 
 }  // namespace sluice

@@ -25,6 +25,7 @@ class Field {
   static Field parse_any(std::string_view body);
 
   explicit operator bool() const { return value_ != nullptr; }
+  const std::string& path() const { return path_; }
   bool is_boolean() const;
   bool is_number() const;
   bool is_string() const;

@@ -51,12 +51,14 @@ void serve(Options& options) {
 
   wait_for_stop();
   spdlog::info("stopping");
-  model->engine().shut_down();
+  model->shut_down();
 }
 
 void run_tool(const Options& options) {
   const std::unique_ptr<Backend> backend = make_cpu_backend(options.cpu);
   const LoadedWeights weights = load_weights(options.source, *backend);
+  if (!weights.checkpoint->config().generates)
+    throw InputError("'{}' needs a model that generates, and this one has no output head", options.command);
   if (options.command == "bench") {
     run_bench(*weights.checkpoint, *weights.model, *backend, options.bench);
   } else {

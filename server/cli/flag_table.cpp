@@ -247,6 +247,29 @@ FlagGroup sampling_flags(ServingOptions& serving) {
           std::move(flags)};
 }
 
+FlagGroup embedding_flags(ServingOptions& serving) {
+  const auto pooling = [&serving](Text text) {
+    const auto index = std::ranges::find(kPoolingNames, lower_case(text)) - kPoolingNames.begin();
+    if (index == std::ssize(kPoolingNames))
+      throw InputError("expected one of {}, found '{}'", fmt::join(kPoolingNames, ", "), text);
+    serving.pooling = static_cast<Pooling>(index);
+  };
+  const auto rerank = [&serving](Text text) {
+    if (parse_boolean(text)) serving.pooling = Pooling::rank;
+  };
+  std::vector<Flag> flags = {
+      {"--embedding --embeddings", "", "_EMBEDDINGS",
+       "also give embeddings from a model that was made to generate", into(serving.embeddings)},
+      {"--pooling",
+       "none|mean|cls|last|rank",
+       "_POOLING",
+       "how tokens make one vector, in place of the model's own way",
+       {pooling}},
+      {"--rerank --reranking", "", "_RERANKING", "the same as --pooling rank", {rerank}},
+  };
+  return {"Embeddings", "serve", std::move(flags)};
+}
+
 FlagGroup bench_flags(BenchOptions& bench) {
   std::vector<Flag> flags = {
       {"--prompt-tokens", "N,...", "", "prompt lengths to time", into(bench.prompt_tokens, {1})},
@@ -277,6 +300,7 @@ FlagTable flag_table(Options& options) {
           sampling_flags(options.serving),
           sampler_flags(options.serving),
           context_flags(options.serving),
+          embedding_flags(options.serving),
           bench_flags(options.bench),
           perplexity_flags(options.perplexity),
           ignored_flags(),

@@ -111,9 +111,6 @@ FlagGroup refused_flags() {
       unbuilt("--rope-freq-base", "X", "_ROPE_FREQ_BASE", "overriding RoPE", "0"),
       unbuilt("--rope-freq-scale", "X", "_ROPE_FREQ_SCALE", "overriding RoPE", "0"),
       unbuilt("--yarn-orig-ctx", "N", "_YARN_ORIG_CTX", "overriding RoPE", "0"),
-      unbuilt("--embedding --embeddings", "", "_EMBEDDINGS", "embedding", "off"),
-      unbuilt("--pooling", "TYPE", "_POOLING", "embedding"),
-      unbuilt("--rerank --reranking", "", "_RERANKING", "reranking", "off"),
   };
   return {"Not built yet: refused, except at the default", "", std::move(flags)};
 }

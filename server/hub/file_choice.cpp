@@ -18,9 +18,14 @@ namespace {
 
 constexpr std::array kDefaultQuants = {"q4_k_m", "q8_0", "q4_0"};
 constexpr std::array kRequiredFiles = {"config.json", "tokenizer.json"};
-constexpr std::array kOptionalFiles = {"generation_config.json", "tokenizer_config.json",
-                                       "special_tokens_map.json", "chat_template.jinja",
-                                       "additional_chat_templates/tool_use.jinja"};
+constexpr std::array kOptionalFiles = {"generation_config.json",
+                                       "tokenizer_config.json",
+                                       "special_tokens_map.json",
+                                       "chat_template.jinja",
+                                       "additional_chat_templates/tool_use.jinja",
+                                       "modules.json",
+                                       "sentence_bert_config.json",
+                                       "1_Pooling/config.json"};
 constexpr const char* kWeights = "model.safetensors";
 constexpr const char* kWeightIndex = "model.safetensors.index.json";
 

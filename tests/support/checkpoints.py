@@ -123,7 +123,7 @@ def hugging_face_config(model: TinyModel) -> dict[str, Any]:
     return config | {"sliding_window": model.window}
 
 
-def _write_safetensors(path: Path, weights: Weights, dtype: str) -> None:
+def write_safetensors(path: Path, weights: Weights, dtype: str) -> None:
     """By hand, because the safetensors package takes no BF16 from numpy."""
     header: dict[str, Any] = {"__metadata__": {"format": "pt"}}
     data = bytearray()
@@ -150,14 +150,14 @@ def write_folder(
     (folder / "config.json").write_text(json.dumps(hugging_face_config(model)))
     tiny_tokenizer.write_to_folder(folder, model.chat_template)
     if shards == 1:
-        _write_safetensors(folder / "model.safetensors", weights, dtype)
+        write_safetensors(folder / "model.safetensors", weights, dtype)
         return folder
 
     weight_map: dict[str, str] = {}
     for shard in range(shards):
         file = f"model-{shard + 1:05}-of-{shards:05}.safetensors"
         names = list(weights)[shard::shards]
-        _write_safetensors(folder / file, {name: weights[name] for name in names}, dtype)
+        write_safetensors(folder / file, {name: weights[name] for name in names}, dtype)
         weight_map |= dict.fromkeys(names, file)
     (folder / "model.safetensors.index.json").write_text(
         json.dumps({"metadata": {}, "weight_map": weight_map})

@@ -51,7 +51,7 @@ def bpe(**members):
 @pytest.mark.parametrize(
     ("members", "cause"),
     [
-        ({"model": {"type": "WordPiece", "vocab": {"a": 0}}}, '"WordPiece" is not supported'),
+        ({"model": {"type": "WordPiece", "continuing_subword_prefix": "@@"}}, 'prefix "@@" is not'),
         ({"model": {"type": "Unigram", "vocab": [["a", -1.5]]}}, '"Unigram" is not supported'),
         ({"normalizer": {"type": "Lowercase"}}, 'normalizer "Lowercase"'),
         (
@@ -60,7 +60,7 @@ def bpe(**members):
         ),
         ({"pre_tokenizer": {"type": "Split", "pattern": {"Regex": "(a"}}}, '"(a" is invalid'),
         ({"pre_tokenizer": {"type": "Split"}}, "'pattern' not found"),
-        ({"post_processor": {"type": "BertProcessing"}}, 'post-processor "BertProcessing"'),
+        ({"post_processor": {"type": "XlnetProcessing"}}, 'post-processor "XlnetProcessing"'),
         ({"decoder": {"type": "CTC"}}, 'decoder "CTC"'),
         ({"decoder": json.loads("[" * 100 + "]" * 100)}, "nested more than 64 deep"),
         (bpe(dropout=0.1), "dropout is not supported"),
@@ -81,7 +81,6 @@ def test_a_tokenizer_json_that_cannot_be_run_is_refused_by_name(tmp_path, member
     ("keys", "cause"),
     [
         ({"pre": "llama-9"}, '"llama-9" (tokenizer.ggml.pre) is not supported'),
-        ({"model": "bert"}, "WordPiece"),
         ({"model": "t5"}, "Unigram"),
         ({"token_type": [1, 1]}, "token_type has 2 values"),
         ({"eos_token_id": 99_999}, "eos_token is 99999"),

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "server/api/dialect.h"
+#include "server/api/embedding_routes.h"
 #include "server/api/openai/conversation_fields.h"
 #include "server/api/reply_fields.h"
 #include "server/api/request_fields.h"
@@ -70,12 +71,14 @@ const sluice::Dialect& sluice::native_dialect() {
               {"POST", "/tokenize", tokenize},
               {"POST", "/detokenize", detokenize},
               {"POST", "/apply-template", apply_template},
+              {"POST", "/embedding", native_embeddings},
+              {"POST", "/embeddings", native_embeddings},
+              {"POST", "/rerank", rerank},
+              {"POST", "/reranking", rerank},
               {"GET", "/props", props},
               {"POST", "/props", change_props},
               {"GET", "/slots", slots},
               // Not built yet.
-              {"POST", "/embedding*"},
-              {"POST", "/rerank*"},
               {"POST", "/slots/*"},
               {"GET", "/lora-adapters"},
               {"POST", "/lora-adapters"},

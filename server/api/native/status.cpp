@@ -74,7 +74,7 @@ HttpResponse props(const Call& call) {
   return json_response({
       {"default_generation_settings",
        {{"params", settings_json(model.default_request())}, {"n_ctx", model.context_tokens()}}},
-      {"total_slots", model.engine().status().slots.size()},
+      {"total_slots", model.generates() ? model.engine().status().slots.size() : 1},
       {"model_alias", model.name()},
       {"model_path", model.weights().path.string()},
       {"model_ftype", format_info(model.weights().format).name},

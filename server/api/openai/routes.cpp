@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "server/api/dialect.h"
+#include "server/api/embedding_routes.h"
 #include "server/api/reply_fields.h"
 
 namespace sluice::openai {
@@ -12,7 +13,10 @@ namespace {
 Json model_json(const ServedModel& model, const std::string& name) {
   const Checkpoint& checkpoint = *model.weights().checkpoint;
   // llama.cpp's numbers for the kinds of tokenizer.
-  const int vocabulary_type = model.tokenizer().kind() == TokenizerKind::sentence_piece ? 1 : 2;
+  const TokenizerKind kind = model.tokenizer().kind();
+  const int vocabulary_type = kind == TokenizerKind::sentence_piece   ? 1
+                              : kind == TokenizerKind::byte_level_bpe ? 2
+                                                                      : 3;
   return {{"id", name},
           {"object", "model"},
           {"created", model.loaded_at()},
@@ -33,7 +37,10 @@ Json model_json(const ServedModel& model, const std::string& name) {
 HttpResponse list_models(const Call& call) {
   const std::string& name = call.model.name();
   // Some clients of llama-server read this second list, which is shaped like Ollama's.
-  const Json listed = {{"name", name}, {"model", name}, {"type", "model"}, {"capabilities", {"completion"}}};
+  const Json listed = {{"name", name},
+                       {"model", name},
+                       {"type", "model"},
+                       {"capabilities", {call.model.generates() ? "completion" : "embedding"}}};
   return json_response({{"object", "list"},
                         {"data", Json::array({model_json(call.model, name)})},
                         {"models", Json::array({listed})}});
@@ -70,6 +77,9 @@ const sluice::Dialect& sluice::openai_dialect() {
               {"POST", "/v1/chat/completions", chat_completions},
               {"POST", "/chat/completions", chat_completions},
               {"POST", "/v1/completions", completions},
+              {"POST", "/v1/embeddings", openai_embeddings},
+              {"POST", "/v1/rerank", rerank},
+              {"POST", "/v1/reranking", rerank},
               {"GET", "/v1/models", list_models},
               {"GET", "/models", list_models},
               {"GET", "/v1/models/*", retrieve_model},
@@ -78,8 +88,6 @@ const sluice::Dialect& sluice::openai_dialect() {
               {"POST", "/v1/responses*"},
               {"POST", "/responses*"},
               {"POST", "/v1/messages*"},
-              {"POST", "/v1/embeddings"},
-              {"POST", "/v1/rerank*"},
               {"POST", "/v1/audio/*"},
           },
       .error_body = error_body,

@@ -253,6 +253,77 @@ TEST_CASE("attention matches the reference, however a sequence is chunked and wh
   });
 }
 
+TEST_CASE("positions, segments, a layer norm and each activation match the reference") {
+  constexpr int kRows = 20;
+  constexpr int kWidth = 75;
+  const Activation activation = GENERATE(Activation::gelu, Activation::tanh);
+  std::mt19937 random(7);
+  const RandomTensor tokens(random, Format::f16, kRows, kWidth);
+  const RandomTensor positions(random, Format::f32, kRows, kWidth);
+  const RandomTensor segments(random, Format::bf16, 2, kWidth);
+  const RandomTensor weights(random, Format::f32, 50, kWidth);
+  const Floats norm = random_floats(random, 2 * kWidth, 2);
+  Floats bias = random_floats(random, 50);
+  bias[0] = -1e20F;  // whose square overflows
+  check_everywhere(kRows, 1e-5, [&](Device& device, int chunk) {
+    const LayerNorm layer_norm{device.buffer(1, kWidth, norm.data()), device.buffer(1, kWidth, &norm[kWidth]),
+                               1e-12F};
+    const Linear linear{device.matrix(weights), device.buffer(1, 50, bias.data())};
+    Buffer* states = device.buffer(chunk, kWidth);
+    Buffer* output = device.buffer(chunk, 50);
+    Floats results;
+    for (int first = 0; first < kRows; first += chunk) {
+      const int count = std::min(chunk, kRows - first);
+      Pass pass{
+          {},
+          {Embed{count, device.matrix(tokens), states, device.matrix(positions), device.matrix(segments)},
+           Normalize{count, states, layer_norm},
+           Project{count, states, {}, {{.linear = linear, .output = output, .activation = activation}}}}};
+      for (int row = first; row < first + count; ++row)
+        pass.rows.push_back({.token = kRows - 1 - row, .position = row, .pages = {}, .segment = row % 2});
+      device.run(pass, output, count, 50, results);
+    }
+    return results;
+  });
+}
+
+TEST_CASE("attention in both directions matches the reference, whichever sequences share the pass") {
+  constexpr std::array kLengths = {1, 33, 7, 140, 32, 2};
+  constexpr int kSequences = kLengths.size();
+  constexpr int kWidth = 2 * 20;
+  constexpr int kLongest = 140;
+  std::mt19937 random(8);
+  const Floats values = random_floats(random, (kSequences * kLongest + 2) * kWidth);
+  std::vector<PageId> pages(kSequences * pages_for(kLongest));
+  std::iota(pages.begin(), pages.end(), 0);
+  check_everywhere(kSequences, 1e-5, [&](Device& device, int chunk) {
+    const auto cache = device.backend().make_cache({1, 2, 20}, static_cast<int>(pages.size()));
+    Floats results;
+    for (int first = 0, done = 0; first < kSequences; first += chunk) {
+      Pass pass;
+      for (int i = first; i < std::min(first + chunk, kSequences); ++i) {
+        const auto own = std::span(pages).subspan((i - first) * pages_for(kLongest));
+        for (int position = 0; position < kLengths[i]; ++position)
+          pass.rows.push_back({.token = 0, .position = position, .pages = own, .length = kLengths[i]});
+      }
+      const int rows = static_cast<int>(pass.rows.size());
+      const auto shifted = [&](int by) { return device.buffer(rows, kWidth, &values[(done + by) * kWidth]); };
+      Buffer* queries = shifted(0);
+      Buffer* output = device.buffer(rows, kWidth);
+      pass.ops = {
+          RotateAndCache{.rows = rows,
+                         .queries = queries,
+                         .keys = shifted(1),
+                         .values = shifted(2),
+                         .cache = cache.get()},
+          Attend{.rows = rows, .queries = queries, .cache = cache.get(), .output = output, .causal = false}};
+      device.run(pass, output, rows, kWidth, results);
+      done += rows;
+    }
+    return results;
+  });
+}
+
 TEST_CASE("an abandoned pass stops between ops") {
   Device device("auto", 2);
   const float frequency = 1;

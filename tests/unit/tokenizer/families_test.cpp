@@ -36,7 +36,7 @@ std::vector<const Family*> lossless_families() {
 
 TEST_CASE("published vocabularies give their published ids, and decode to the same text") {
   const std::string name =
-      GENERATE("deepseek-coder", "falcon", "gpt-2", "llama-spm", "mpt", "phi-3", "starcoder");
+      GENERATE("bert-bge", "deepseek-coder", "falcon", "gpt-2", "llama-spm", "mpt", "phi-3", "starcoder");
   const std::string path = SLUICE_SOURCE_DIR "/../shared/data/vocab/ggml-vocab-" + name + ".gguf";
   if (!std::filesystem::exists(path)) {
     WARN("skipped: " << path << " is absent");
@@ -55,7 +55,7 @@ TEST_CASE("published vocabularies give their published ids, and decode to the sa
     const std::vector<Token> expected{std::istream_iterator<Token>(numbers), {}};
     CAPTURE(name, text);
     CHECK(tokenizer.encode(text, {.parse_special = false}) == expected);
-    CHECK(tokenizer.decode(expected) == text);
+    if (tokenizer.kind() != TokenizerKind::word_piece) CHECK(tokenizer.decode(expected) == text);
   }
   CHECK(begin == texts.size());
 }
