@@ -131,6 +131,7 @@ class Reference:
         p = sorted(softmax(logits).values(), reverse=True)
         if self.given["mirostat"] == 2:
             return self.first(logits, ranked(logits), sum(-math.log2(each) <= self.mu for each in p))
+        p = p[:100]
         t, b = np.log(np.arange(2, len(p) + 1) / np.arange(1, len(p))), -np.diff(np.log(p))
         s = t @ b / (t @ t)
         count = ((s - 1) * 2**self.mu / (1 - len(PIECES) ** (1 - s))) ** (1 / s)
@@ -262,7 +263,7 @@ def test_samplers_are_named_by_letter_or_in_any_spelling(tiny):
         ]
 
     assert order("tyk") == order(["Temp", "typical_p", "top-k"]) == ["temperature", "typ_p", "top_k"]
-    assert order(None) == "penalties dry top_n_sigma top_k typ_p top_p min_p xtc temperature".split()
+    assert ";".join(order(None)) == "penalties;dry;top_n_sigma;top_k;typ_p;top_p;min_p;xtc;temperature"
 
 
 @pytest.mark.parametrize(

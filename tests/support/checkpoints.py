@@ -285,7 +285,7 @@ def _width_for(tokens: int) -> int:
 def _write_lookup(
     path: Path, output: NDArray[np.float32], extra_pieces: Sequence[bytes], **options: Any
 ) -> Path:
-    """The layer adds nothing, so the output matrix, whose transpose is given, sees the last token, one-hot."""
+    """The layer adds nothing, so the output matrix (given transposed) sees the last token, one-hot."""
     size = len(output)
     model = TinyModel(layers=1, width=_width_for(size), vocabulary=size, **options)
     weights = {name: np.full(shape, "norm" in name, np.float32) for name, shape in _shapes(model).items()}
