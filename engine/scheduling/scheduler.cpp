@@ -150,7 +150,7 @@ void Scheduler::add_prompt_chunks(Plan& plan) {
     add_run(plan, *sequence, rows);
     plan.prompt_rows += rows;
     if (sequence->scored) plan.scored_rows += rows;
-    timed = timed || plan.runs.back().outputs > 0;  // someone now waits on this step for a first token
+    timed = timed || rows == sequence->pending();  // someone now waits on this step for a first token
   }
 }
 
