@@ -260,8 +260,11 @@ TEST_CASE("huge counts are kept exactly") {
 TEST_CASE("a hundred members come in any order, once each") {
   GrammarBuilder builder;
   std::vector<std::string> names;
-  std::vector<Member> members;
-  for (int i = 0; i < 100; ++i) members.push_back({builder.literal(names.emplace_back(std::to_string(i)))});
+  std::vector<Member> members(100);
+  for (Member& member : members) {
+    names.push_back(std::to_string(names.size()));
+    member.symbol = builder.literal(names.back());
+  }
   const auto grammar = builder.compile(builder.any_order(members, builder.literal(",")));
   std::ranges::shuffle(names, std::mt19937(1));
   std::string text;
