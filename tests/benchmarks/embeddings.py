@@ -2,7 +2,7 @@
 """Time embedding servers on the same passages of mixed length, through /v1/embeddings.
 
     embeddings.py --text wiki.test.raw --sentence-transformers sentence-transformers/all-MiniLM-L6-v2 \\
-        'sluice=build/sluice -m M -t 2 --port {port}' 'llama=llama-server -m M -t 2 --embeddings --port {port}'
+        'sluice=build/sluice -m M --port {port}' 'llama=llama-server -m M --embeddings --port {port}'
 
 Contenders take turns, each in a fresh process. sentence-transformers runs inside this one, with no HTTP, and
 sorts all the passages by length. Cosines are to the first contender's vectors.
