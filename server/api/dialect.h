@@ -23,6 +23,9 @@ struct Dialect {
 };
 
 const Dialect& openai_dialect();
+const Dialect& responses_dialect();
+const Dialect& anthropic_dialect();
+const Dialect& ollama_dialect();
 const Dialect& native_dialect();  // llama-server's own
 
 }  // namespace sluice

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <random>
 
 namespace sluice {
 namespace {
@@ -35,6 +36,19 @@ std::string_view error_type(int status) {
 }
 
 }  // namespace
+
+std::string random_id(std::string_view prefix) {
+  std::random_device random;
+  return fmt::format("{}{:08x}{:08x}{:08x}{:08x}", prefix, random(), random(), random(), random());
+}
+
+std::string read_model_name(const Field& body, const ServedModel& model) {
+  constexpr size_t kLongestModelName = 4096;  // every chunk repeats it
+  std::string name;
+  body["model"].read(name);
+  if (name.size() > kLongestModelName) body["model"].reject("is too long to be a name");
+  return name.empty() ? model.name() : name;
+}
 
 Json timings_json(const Usage& usage) {
   Json timings = {{"cache_n", usage.cached}};

@@ -5,10 +5,16 @@
 #include <string_view>
 
 #include "engine/request.h"
+#include "server/api/call.h"
 #include "server/api/json.h"
 #include "server/http/error.h"
 
 namespace sluice {
+
+std::string random_id(std::string_view prefix);
+
+// The request's `model`, which a reply repeats, or else the served one's name. Throws HttpError 400.
+std::string read_model_name(const Field& body, const ServedModel& model);
 
 Json timings_json(const Usage& usage);
 // Of a delta that has `prompt_reached`.

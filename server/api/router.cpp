@@ -21,7 +21,8 @@ Match find_route(const HttpRequest& request) {
     return request.path.starts_with(pattern.substr(0, pattern.size() - 1));
   };
   Match match{.dialect = request.path.starts_with("/v1/") ? &openai_dialect() : &native_dialect()};
-  for (const Dialect* dialect : {&openai_dialect(), &native_dialect()}) {
+  for (const Dialect* dialect : {&responses_dialect(), &openai_dialect(), &anthropic_dialect(),
+                                 &ollama_dialect(), &native_dialect()}) {
     for (const Route& route : dialect->routes) {
       if (!has_path(route.path)) continue;
       match = {dialect, &route};

@@ -84,8 +84,6 @@ const sluice::Dialect& sluice::native_dialect() {
               {"POST", "/lora-adapters"},
               {"GET", "/metrics"},
               {"POST", "/models*"},
-              {"GET", "/api/*"},
-              {"POST", "/api/*"},
           },
       .error_body = error_body,
   };

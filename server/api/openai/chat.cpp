@@ -1,6 +1,7 @@
 // POST /v1/chat/completions
 #include <nlohmann/json.hpp>
 
+#include "server/api/chat_parts.h"
 #include "server/api/openai/conversation_fields.h"
 #include "server/api/openai/envelope.h"
 #include "server/api/openai/routes.h"
@@ -8,8 +9,6 @@
 
 namespace sluice::openai {
 namespace {
-
-constexpr int kMaxTopLogprobs = 20;
 
 std::string_view name_of(ChatFinish finish) {
   if (finish == ChatFinish::tool_calls) return "tool_calls";
@@ -110,8 +109,8 @@ void read_logprobs(const Field& body, Request& request) {
   bool wanted = false;
   body["logprobs"].read(wanted);
   const Field top = body["top_logprobs"];
-  const int alternatives = top ? top.integer_within(0, kMaxTopLogprobs) : 0;
-  if (alternatives > 0 && !wanted) top.reject("needs 'logprobs' to be true");
+  const std::optional<int> alternatives = read_top_logprobs(top, wanted);
+  if (alternatives && !wanted) top.reject("needs 'logprobs' to be true");
   if (wanted) request.logprobs = alternatives;
 }
 

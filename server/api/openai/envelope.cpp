@@ -2,20 +2,12 @@
 
 #include <ctime>
 #include <nlohmann/json.hpp>
-#include <random>
 
 #include "server/api/reply_fields.h"
 #include "server/api/request_fields.h"
 
 namespace sluice::openai {
 namespace {
-
-constexpr size_t kLongestModelName = 4096;  // every chunk repeats it
-
-std::string random_id(std::string_view prefix) {
-  std::random_device random;
-  return fmt::format("{}{:08x}{:08x}{:08x}{:08x}", prefix, random(), random(), random(), random());
-}
 
 void complete_choice(Json& choice, int index) {
   choice["index"] = index;
@@ -37,10 +29,8 @@ Envelope::Envelope(Names names, const Field& body, const ServedModel& model)
     : names_(names),
       id_(random_id(names.id_prefix)),
       created_(std::time(nullptr)),
+      model_name_(read_model_name(body, model)),
       tokenizer_(model.tokenizer()) {
-  body["model"].read(model_name_);
-  if (model_name_.size() > kLongestModelName) body["model"].reject("is too long to be a name");
-  if (model_name_.empty()) model_name_ = model.name();
   body["stream_options"]["include_usage"].read(include_usage_);
   body["timings_per_token"].read(timings_per_token_);
 }

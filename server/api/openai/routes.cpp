@@ -85,9 +85,6 @@ const sluice::Dialect& sluice::openai_dialect() {
               {"GET", "/v1/models/*", retrieve_model},
               // Not built yet.
               {"POST", "/v1/chat/completions/*"},
-              {"POST", "/v1/responses*"},
-              {"POST", "/responses*"},
-              {"POST", "/v1/messages*"},
               {"POST", "/v1/audio/*"},
           },
       .error_body = error_body,
