@@ -1,4 +1,4 @@
 sluice_layer(engine)
 target_link_libraries(sluice_engine
   PUBLIC sluice_backends nlohmann_json::nlohmann_json spdlog::spdlog PkgConfig::UTF8PROC
-  PRIVATE PkgConfig::PCRE2)
+  PRIVATE OpenSSL::Crypto PkgConfig::PCRE2)

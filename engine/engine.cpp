@@ -1,11 +1,13 @@
 #include "engine/engine.h"
 
 #include <mutex>
+#include <stdexcept>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "engine/channel.h"
+#include "engine/errands.h"
 #include "engine/grammar/matcher.h"
 #include "engine/runner.h"
 
@@ -44,6 +46,8 @@ class Engine::Loop {
     return status;
   }
 
+  Errands& errands() { return errands_; }
+
   void stop() {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
@@ -54,9 +58,12 @@ class Engine::Loop {
  private:
   void run() {
     while (empty_inbox()) {
-      if (!runner_.step()) doorbell_->wait();
+      const bool busy = runner_.step();
+      errands_.attend(runner_.scheduler());
+      if (!busy) doorbell_->wait();
     }
     runner_.fail_all(kShuttingDown);
+    errands_.close(std::make_exception_ptr(std::runtime_error(kShuttingDown)));
   }
 
   // Returns whether to go on.
@@ -71,6 +78,7 @@ class Engine::Loop {
   mutable std::mutex mutex_;                                           // guards the next two
   std::vector<Job> inbox_;
   bool stopping_ = false;
+  Errands errands_{[this] { doorbell_->ring(); }};
   std::jthread thread_;  // last, so that it starts after the rest exists and ends before it goes
 };
 
@@ -95,6 +103,11 @@ RequestHandle Engine::submit(Request request, std::shared_ptr<Doorbell> reader) 
 }
 
 EngineStatus Engine::status() const { return loop_->status(); }
+
+void Engine::run_errand(const std::function<bool(Scheduler&)>& errand,
+                        const std::function<void()>& while_waiting) {
+  loop_->errands().run(errand, while_waiting);
+}
 
 void Engine::shut_down() { loop_->stop(); }
 

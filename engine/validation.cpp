@@ -91,6 +91,12 @@ void validate(const Request& request, int vocabulary_size, int context_tokens) {
       require_token("the end of thinking", token, vocabulary_size);
   }
   require_at_least("the number of logprobs", request.logprobs.value_or(0), 0);
+  for (const AdapterScale& adapter : request.adapters) {
+    if (!(std::abs(adapter.scale) <= kLargestAdapterScale)) {
+      throw InputError("an adapter's scale must be from -{0} to {0}, but is {1}", kLargestAdapterScale,
+                       adapter.scale);
+    }
+  }
   require_at_least("the slot", request.slot.value_or(0), 0);
 }
 

@@ -11,6 +11,9 @@ LoadedWeights load_weights(const ModelSource& source, Backend& backend) {
   LoadedWeights weights;
   weights.path = source.hub.model.empty() ? source.path : fetch_model(source.hub);
   weights.checkpoint = open_checkpoint(weights.path);
+  for (const AdapterSource& adapter : source.adapters) {
+    weights.adapters.push_back(open_adapter(adapter.path, weights.checkpoint->config()));
+  }
 
   const FormatInfo& stored = format_info(weights.checkpoint->description().main_format);
   const bool full_precision = stored.block_weights == 1;
@@ -19,7 +22,8 @@ LoadedWeights load_weights(const ModelSource& source, Backend& backend) {
   if (weights.checkpoint->config().is_encoder()) {
     weights.encoder = load_bert(*weights.checkpoint, backend, {.quantize = quantize});
   } else {
-    weights.model = load_model(*weights.checkpoint, backend, {.quantize = quantize});
+    weights.model =
+        load_model(*weights.checkpoint, backend, {.quantize = quantize, .adapters = weights.adapters});
   }
 
   if (quantize) {

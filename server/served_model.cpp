@@ -6,8 +6,10 @@
 #include <ctime>
 #include <limits>
 
+#include "backends/backend.h"
 #include "backends/host.h"
 #include "engine/grammar/gbnf.h"
+#include "engine/slots/slot_store.h"
 #include "server/http/error.h"
 #include "server/served_embedder.h"
 #include "server/text.h"
@@ -62,6 +64,25 @@ std::shared_ptr<const Grammar> default_grammar(std::string_view gbnf, const Toke
   }
 }
 
+std::vector<AdapterScale> starting_adapters(const ModelSource& source) {
+  std::vector<AdapterScale> adapters;
+  for (int i = 0; i < std::ssize(source.adapters); ++i) {
+    if (source.adapters[i].scale != 0) adapters.push_back({i, source.adapters[i].scale});
+  }
+  return adapters;
+}
+
+std::shared_ptr<SlotStore> open_slot_store(Engine& engine, const LoadedWeights& weights,
+                                           const Backend& backend, const std::filesystem::path& folder) {
+  const std::string arithmetic =
+      fmt::format("{} {} {}", SLUICE_VERSION, backend.numerics(), format_info(weights.format).name);
+  return std::make_shared<SlotStore>(engine, *weights.model, SlotStore::Options{.folder = folder},
+                                     [&weights, arithmetic](const std::stop_token& stop) {
+                                       return take_fingerprints(*weights.checkpoint, weights.adapters,
+                                                                arithmetic, stop);
+                                     });
+}
+
 }  // namespace
 
 ServedModel::ServedModel(const ModelSource& source, ServingOptions options, Backend& backend)
@@ -72,10 +93,15 @@ ServedModel::ServedModel(const ModelSource& source, ServingOptions options, Back
       default_request_(with_defaults(
           with_defaults(options_.request, weights_.checkpoint->sampling_defaults()), options_.sampling)),
       loaded_at_(std::time(nullptr)) {
+  if (embeds() && !source.adapters.empty())
+    throw InputError("LoRA is not supported for embeddings or rerank");
+  if (!options_.adapters_start_off) default_request_.adapters = starting_adapters(source);
   if (embeds()) embedder_ = std::make_unique<ServedEmbedder>(weights_, options_, backend);
   if (generates()) {
     engine_options_ = plan_engine(weights_, options_);
     engine_.emplace(*weights_.model, tokenizer_, engine_options_);
+    if (!options_.slot_folder.empty())
+      slot_store_ = open_slot_store(*engine_, weights_, backend, options_.slot_folder);
   }
   load_chat_template();
   if (!options_.grammar.empty())

@@ -77,7 +77,7 @@ class CpuBackend final : public Backend {
   void run(const Embed& op, Rows rows) { embed(op, rows, kernels_, pool_); }
   void run(const Normalize& op, Rows /*rows*/) { normalize(op, kernels_, pool_); }
   void run(const RopeAngles& op, Rows rows) { rope_angles(op, rows, pool_); }
-  void run(const Project& op, Rows /*rows*/) { projector_.run(op); }
+  void run(const Project& op, Rows rows) { projector_.run(op, rows); }
   void run(const RotateAndCache& op, Rows rows) { rotate_and_cache(op, rows, kernels_, pool_); }
   void run(const Attend& op, Rows rows) { attend(op, rows, kernels_, pool_); }
 

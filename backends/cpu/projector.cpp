@@ -11,7 +11,7 @@ constexpr int kMaxGroupRows = 96;
 
 }  // namespace
 
-void Projector::run(const Project& op) {
+void Projector::run(const Project& op, std::span<const Row> rows) {
   int panels = 0;
   for (const auto& product : op.products) panels += on_cpu(product.linear.weights).panels();
   const int group_rows = divide_up(op.rows, divide_up(op.rows, kMaxGroupRows));
@@ -20,6 +20,8 @@ void Projector::run(const Project& op) {
   for (int first = 0; first < op.rows; first += group_rows) {
     const Group group{first, std::min(group_rows, op.rows - first)};
     pool_.for_each(group.count, [&](int row, int thread) { prepare(op, group, row, thread); });
+    low_ranks_.reduce(op, rows, first, group.count,
+                      [&](int row, int thread) { return activations(op, first + row, thread); });
     pool_.for_each(panels, [&](int panel, int) {
       auto product = op.products.begin();
       for (; panel >= on_cpu(product->linear.weights).panels(); ++product)
@@ -49,18 +51,20 @@ void Projector::plan_inputs(const Project& op, int rows) {
   }
 }
 
-void Projector::prepare(const Project& op, Group group, int row, int thread) {
+const float* Projector::activations(const Project& op, int row, int thread) {
   const CpuBuffer& buffer = on_cpu(op.input);
-  const float* activations = buffer.row(group.first + row);
-  if (op.norm) {
-    auto* normalized = reinterpret_cast<float*>(scratch_.get() + thread * normalized_bytes_);
-    kernels_.rms_norm(activations, on_cpu(op.norm->weights).row(0), buffer.columns(), op.norm->epsilon,
-                      normalized);
-    std::fill(normalized + buffer.columns(), normalized + normalized_bytes_ / sizeof(float), 0.0F);
-    activations = normalized;
-  }
+  if (!op.norm) return buffer.row(row);
+  auto* normalized = reinterpret_cast<float*>(scratch_.get() + thread * normalized_bytes_);
+  kernels_.rms_norm(buffer.row(row), on_cpu(op.norm->weights).row(0), buffer.columns(), op.norm->epsilon,
+                    normalized);
+  std::fill(normalized + buffer.columns(), normalized + normalized_bytes_ / sizeof(float), 0.0F);
+  return normalized;
+}
+
+void Projector::prepare(const Project& op, Group group, int row, int thread) {
+  const float* values = activations(op, group.first + row, thread);
   for (const Input& input : inputs_) {
-    input.matmul->prepare(activations, input.blocks, row, group.count, scratch_.get() + input.offset);
+    input.matmul->prepare(values, input.blocks, row, group.count, scratch_.get() + input.offset);
   }
 }
 
@@ -69,6 +73,7 @@ void Projector::multiply(const Linear& linear, int panel, Group group, float* pr
   const Input& input = *std::ranges::find(inputs_, &matrix.matmul(), &Input::matmul);
   matrix.matmul().multiply(matrix.panel(panel), matrix.blocks(), scratch_.get() + input.offset, group.count,
                            products);
+  low_ranks_.add(linear, panel, products);
   if (linear.bias == nullptr) return;
   const size_t width = kernels_.panel_rows;
   kernels_.write_strip({on_cpu(linear.bias).row(0) + panel * width, 0}, group.count, /*add=*/true,

@@ -16,7 +16,7 @@ void append_rows(std::span<const TokenRun> batch, bool outputs, std::vector<Row>
     const int size = static_cast<int>(run.tokens.size());
     const int first_output = size - run.outputs;
     for (int i = outputs ? first_output : 0; i < (outputs ? size : first_output); ++i) {
-      rows.push_back({run.tokens[i], run.position + i, run.pages});
+      rows.push_back({run.tokens[i], run.position + i, run.pages, run.adapters});
     }
   }
 }
@@ -33,7 +33,7 @@ class Decoder final : public Model, public Backbone {
     output_norm_ = loader.norm(Role::output_norm, 0, config_.width);
     output_ = loader.has({Role::output})
                   ? loader.linear(Role::output, 0, config_.vocabulary_size, config_.width)
-                  : Linear{embedding_};
+                  : loader.tied_output(embedding_);
     scoring_head_ = ScoringHead(loader);
     loader.check_all_used();
   }
@@ -49,6 +49,7 @@ class Decoder final : public Model, public Backbone {
 
   void reserve_pages(int count) override { cache_ = backend_.make_cache(kv_shape(), count); }
   void copy_page(PageId from, PageId to) override { cache_->copy_page(from, to); }
+  KvCache* cache() override { return cache_.get(); }
 
   std::optional<std::span<float>> forward(std::span<const TokenRun> batch,
                                           const std::function<bool()>& abandon) override {

@@ -2,6 +2,7 @@
 
 #include "engine/error.h"
 #include "engine/files/tensor_names.h"
+#include "engine/model/adapter_weights.h"
 
 namespace sluice {
 
@@ -62,7 +63,13 @@ const Buffer* WeightLoader::vector(TensorKey key, int size) {
 
 Linear WeightLoader::linear(Role role, int layer, int outputs, int inputs) {
   const TensorKey bias{role, layer, Part::bias};
-  return {matrix({role, layer}, outputs, inputs), has(bias) ? vector(bias, outputs) : nullptr};
+  return {matrix({role, layer}, outputs, inputs), has(bias) ? vector(bias, outputs) : nullptr,
+          load_low_ranks(options_.adapters, {{role, layer}, outputs, inputs}, config(), backend_, weights_)};
+}
+
+Linear WeightLoader::tied_output(const Matrix* embedding) {
+  const AdaptedMatrix output{{Role::output}, config().vocabulary_size, config().width};
+  return {embedding, nullptr, load_low_ranks(options_.adapters, output, config(), backend_, weights_)};
 }
 
 Norm WeightLoader::norm(Role role, int layer, int size) {

@@ -16,6 +16,8 @@ namespace sluice {
 struct Weights {
   std::vector<std::unique_ptr<Matrix>> matrices;
   std::vector<std::unique_ptr<Buffer>> vectors;
+  std::vector<std::unique_ptr<Matrix>> adapter_matrices;
+  std::vector<std::vector<LowRank>> low_ranks;
 };
 
 class WeightLoader {
@@ -30,10 +32,13 @@ class WeightLoader {
 
   const Matrix* matrix(TensorKey key, int rows, int columns);
   const Buffer* vector(std::span<const float> values);
-  // With its bias, if the checkpoint has one.
+  // With its bias, if the checkpoint has one, and with what each adapter adds to it.
   Linear linear(Role role, int layer, int outputs, int inputs);
   Norm norm(Role role, int layer, int size);
   LayerNorm layer_norm(Role role, int layer, int size);
+
+  // The output head of a model that has none but its embedding.
+  Linear tied_output(const Matrix* embedding);
 
   // Call first: running out of memory half-way would end the process without a word.
   void check_fits(size_t free_bytes) const;

@@ -75,6 +75,40 @@ void PrefixCache::clear() {
   while (!cached_.empty()) evict(cached_.front());
 }
 
+std::vector<PageId> PrefixCache::find(const std::string& domain, std::span<const Token> tokens) const {
+  PagePath path{.domain = domain};
+  for (int index = 0; index < pages_for(static_cast<int>(tokens.size())); ++index) {
+    const Key key = key_of(path, index, tokens);
+    const Match match = best_match(key);
+    if (match.tokens < key.size()) break;
+    path.pages.push_back(match.page);
+  }
+  return std::move(path.pages);
+}
+
+void PrefixCache::insert(const std::string& domain, std::span<const Token> tokens, int first,
+                         const std::function<void(int, PageId)>& fill) {
+  const int length = static_cast<int>(tokens.size());
+  PagePath path{.domain = domain};
+  const int known = follow(path, tokens);
+  const int present = static_cast<int>(path.pages.size());
+  if (known < length && present >= first && pages_for(length) - present <= available()) {
+    reserve(path, length);
+    for (int index = present; index < pages_for(length); ++index) fill(index, path.pages[index]);
+    commit(path, tokens);
+  }
+  release(path);
+}
+
+void PrefixCache::forget(const std::string& domain, std::span<const Token> tokens) {
+  for (std::vector<PageId> pages = find(domain, tokens); !pages.empty(); pages.pop_back()) {
+    const Page& page = pages_[pages.back()];
+    const size_t end = (pages.size() - 1) * kPageTokens + (*page.entry)->first.size();
+    if (page.holders > 0 || end > tokens.size() || has_children(pages.back())) return;
+    evict(pages.back());
+  }
+}
+
 int PrefixCache::Key::overlap(const Key& other) const {
   if (parent != other.parent || domain != other.domain) return 0;
   return static_cast<int>(std::ranges::mismatch(tokens, other.tokens).in1 - tokens.begin());
@@ -106,6 +140,11 @@ bool PrefixCache::is_redundant(Index::const_iterator entry) const {
   };
   return (entry != index_.begin() && covers(std::prev(entry))) ||
          (std::next(entry) != index_.end() && covers(std::next(entry)));
+}
+
+bool PrefixCache::has_children(PageId page) const {
+  const auto first = index_.lower_bound({.parent = page, .domain = {}, .tokens = {}});
+  return first != index_.end() && first->first.parent == page;
 }
 
 // Memory is committed on first write, so a page that was used before is cheaper than a new one.

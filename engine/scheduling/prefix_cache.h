@@ -9,6 +9,7 @@
 // - A page is let go before its parent, so the one that has been cached longest is always a leaf.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <map>
 #include <optional>
@@ -61,6 +62,16 @@ class PrefixCache {
   // Forgets the pages that no path holds.
   void clear();
 
+  // These three are for saved slots, and hold no page once they return.
+  // The pages that hold `tokens`, up to the first that lacks any of its share.
+  std::vector<PageId> find(const std::string& domain, std::span<const Token> tokens) const;
+  // Caches `tokens`, having `fill(index, page)` write each page that is missing. Does nothing if one
+  // before index `first` is, or if there is no room.
+  void insert(const std::string& domain, std::span<const Token> tokens, int first,
+              const std::function<void(int, PageId)>& fill);
+  // Forgets the pages of `tokens`, save those that other tokens follow or that a path holds.
+  void forget(const std::string& domain, std::span<const Token> tokens);
+
   int held() const { return static_cast<int>(pages_.size() - free_.size()) - cached(); }
   int cached() const { return static_cast<int>(cached_.size()); }
   int available() const { return capacity_ - held(); }
@@ -93,6 +104,7 @@ class PrefixCache {
   static Key key_of(const PagePath& path, int index, std::span<const Token> tokens);
   Match best_match(const Key& key) const;
   bool is_redundant(Index::const_iterator entry) const;
+  bool has_children(PageId page) const;
 
   PageId allocate();
   void hold(PageId page);

@@ -1,5 +1,7 @@
 #include "engine/scheduling/scheduler.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 
@@ -27,6 +29,12 @@ void count_cached_tokens(Sequence& sequence) {
 
 }  // namespace
 
+std::string page_domain(const std::string& cache_domain, std::span<const AdapterScale> adapters) {
+  std::string domain;
+  for (const auto [adapter, scale] : adapters) domain += fmt::format("{}*{} ", adapter, scale);
+  return domain + "/" + cache_domain;
+}
+
 Scheduler::Scheduler(const EngineOptions& options)
     : batch_rows_(options.batch_rows),
       step_seconds_(options.step_seconds),
@@ -39,13 +47,29 @@ void Scheduler::add(SequenceId id, const Request& request) {
   sequence.tokens = request.prompt;
   sequence.use_cache = request.cache_prompt && !request.score_prompt;
   sequence.scored = request.score_prompt;
-  sequence.path.domain = request.cache_domain;
+  sequence.cache_domain = request.cache_domain;
+  sequence.adapters = request.adapters;
+  sequence.path.domain = page_domain(request.cache_domain, request.adapters);
   if (request.slot) sequence.wanted_slot = *request.slot % static_cast<int>(slot_busy_.size());
 }
 
 void Scheduler::remove(SequenceId id) {
-  pause(sequences_.at(id));
+  Sequence& sequence = sequences_.at(id);
+  if (sequence.slot) {
+    sequence.tokens.resize(sequence.path.length);
+    slot_contents_[{*sequence.slot, sequence.cache_domain}] = {std::move(sequence.tokens),
+                                                               std::move(sequence.adapters)};
+  }
+  pause(sequence);
   sequences_.erase(id);
+}
+
+SlotContents* Scheduler::idle_slot(int slot, const std::string& cache_domain) {
+  slot %= static_cast<int>(slot_busy_.size());
+  const bool busy = std::ranges::any_of(running_, [&](const Sequence* sequence) {
+    return sequence->slot == slot && sequence->cache_domain == cache_domain;
+  });
+  return busy ? nullptr : &slot_contents_[{slot, cache_domain}];
 }
 
 void Scheduler::set_suspended(SequenceId id, bool suspended) {
@@ -178,7 +202,8 @@ void Scheduler::add_run(Plan& plan, Sequence& sequence, int rows) {
   plan.runs.push_back({.tokens = std::span(sequence.tokens).subspan(path.length, rows),
                        .position = path.length,
                        .pages = path.pages,
-                       .outputs = std::max(0, end - first_output)});
+                       .outputs = std::max(0, end - first_output),
+                       .adapters = sequence.adapters});
   plan.sequences.push_back(sequence.id);
   plan.load = plan.load.with(path.length, rows);
 }

@@ -10,6 +10,8 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/model/model.h"
@@ -29,6 +31,8 @@ struct Sequence {
   bool use_cache = true;
   bool scored = false;  // every token needs logits, once
   std::optional<int> wanted_slot{};
+  std::string cache_domain{};
+  std::vector<AdapterScale> adapters{};
 
   bool suspended = false;
   std::optional<int> slot{};  // while it runs
@@ -43,6 +47,15 @@ struct Sequence {
     return std::span(tokens).first(use_cache ? tokens.size() - 1 : reached);
   }
 };
+
+// What a slot remembers of the last sequence that ended in it. The pages may since have been evicted.
+struct SlotContents {
+  std::vector<Token> tokens{};  // those that were computed
+  std::vector<AdapterScale> adapters{};
+};
+
+// Other adapters or scales make other keys and values of the same tokens, so they share no pages.
+std::string page_domain(const std::string& cache_domain, std::span<const AdapterScale> adapters);
 
 // One step. Its spans last until the scheduler is next changed.
 struct Plan {
@@ -73,6 +86,11 @@ class Scheduler {
   void append(SequenceId id, Token token);
 
   void clear_cache() { cache_.clear(); }
+  // What a slot, modulo their count, remembers for one cache domain. Null while it runs a sequence of that
+  // one.
+  SlotContents* idle_slot(int slot, const std::string& cache_domain);
+  // Between steps, for what holds no page.
+  PrefixCache& cache() { return cache_; }
 
   const Sequence& sequence(SequenceId id) const { return sequences_.at(id); }
   std::span<const Sequence* const> running() const { return running_; }
@@ -96,6 +114,7 @@ class Scheduler {
   std::map<SequenceId, Sequence> sequences_;
   std::vector<Sequence*> running_;  // oldest first
   std::vector<bool> slot_busy_;
+  std::map<std::pair<int, std::string>, SlotContents> slot_contents_;  // by slot and cache domain
   int64_t steps_ = 0;
   bool abandoned_ = false;  // the last step was
 };

@@ -24,7 +24,7 @@ Choices::Choices(const Call& call, Order& order)
       prompts_(std::move(order.batch)),
       per_prompt_(order.choices),
       doorbell_(std::make_shared<Doorbell>()) {
-  request_.cache_domain = std::to_string(call.key_number);
+  request_.cache_domain = call.cache_domain();
   if (prompts_.empty()) prompts_.push_back(std::exchange(request_.prompt, {}));
   for (const auto& prompt : prompts_) require_room(prompt, engine_.context_tokens(), order.prompt_field);
   if (count() > 1) most_running_ = engine_.status().slots.size();

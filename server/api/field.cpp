@@ -25,6 +25,10 @@ Field::Field(std::shared_ptr<const Json> value, std::string path)
 
 Field Field::parse(std::string_view body) { return {std::make_shared<const Json>(parse_object(body)), ""}; }
 
+Field Field::parse_any(std::string_view body) {
+  return {std::make_shared<const Json>(parse_value(body)), "body"};
+}
+
 Field Field::child(const Json* value, std::string path) const {
   if (value == nullptr || value->is_null()) return {nullptr, std::move(path)};
   return {std::shared_ptr<const Json>(value_, value), std::move(path)};

@@ -6,6 +6,7 @@
 
 #include "server/api/grammar_fields.h"
 #include "server/api/infill.h"
+#include "server/api/native/adapters.h"
 #include "server/api/unbuilt.h"
 
 namespace sluice {
@@ -144,6 +145,7 @@ Order read_order(const Field& body, const ServedModel& model) {
   read_grammar_fields(body, model.tokenizer(), request);
   body["return_progress"].read(request.report_progress);
   body["post_sampling_probs"].read(request.logprobs_after_sampling);
+  if (const Field list = body["lora"]) request.adapters = native::read_adapters(list, model);
   body["cache_prompt"].read(request.cache_prompt);
   if (const Field slot = body["id_slot"]; slot && slot.integer() >= 0) request.slot = slot.integer();
   if (const std::optional<int> count = read_logprob_count(body["n_probs"]); count > 0)

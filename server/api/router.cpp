@@ -76,7 +76,11 @@ HttpResponse Router::dispatch(const HttpRequest& request) const {
     throw HttpError(501, fmt::format("{} {} is not supported yet", request.method, request.path),
                     "not_supported");
   }
-  return route->handler({.http = request, .model = *model, .options = options_, .key_number = key_number});
+  return route->handler({.http = request,
+                         .model = *model,
+                         .options = options_,
+                         .key_number = key_number,
+                         .key_name = guard_.key_name(key_number)});
 }
 
 }  // namespace sluice

@@ -16,8 +16,6 @@ struct Unbuilt {
 };
 
 constexpr auto kUnbuilt = std::to_array<Unbuilt>({
-    {"lora", "LoRA", empty_array},
-
     {"functions", "the old form of tools", empty_array},
     {"web_search_options", "web search", never},
     {"modalities", "output other than text", only_text},

@@ -95,6 +95,31 @@ FlagGroup serving_flags(Options& options) {
   return {"Serving", "serve", std::move(flags)};
 }
 
+FlagGroup adapter_flags(Options& options) {
+  std::vector<AdapterSource>& adapters = options.source.adapters;
+  const auto plain = [&adapters](Text list) {
+    for (const std::string& path : split_list(list)) adapters.push_back({.path = path});
+  };
+  const auto scaled = [&adapters](Text list) {
+    for (const std::string& item : split_list(list)) {
+      const size_t colon = item.rfind(':');
+      if (colon == Text::npos) throw InputError("expected PATH:SCALE, found '{}'", item);
+      const Bounds<float> bounds{-kLargestAdapterScale, kLargestAdapterScale};
+      adapters.push_back(
+          {.path = item.substr(0, colon), .scale = parse_number(item.substr(colon + 1), bounds)});
+    }
+  };
+  std::vector<Flag> flags = {
+      {"--lora", "PATH,...", "", "LoRA adapters, as GGUF files or PEFT folders", {plain}},
+      {"--lora-scaled", "PATH:SCALE,...", "", "the same, each with its scale", {scaled}},
+      {"--lora-init-without-apply", "", "", "start with every adapter at a scale of 0",
+       into(options.serving.adapters_start_off)},
+      {"--slot-save-path", "PATH", "", "a folder to save slots in; turns on save, restore and erase",
+       into(options.serving.slot_folder)},
+  };
+  return {"Adapters and slots", "serve", std::move(flags)};
+}
+
 FlagGroup access_flags(AccessOptions& access) {
   const auto add_keys = [&access](const std::vector<std::string>& keys) {
     if (keys.empty()) throw InputError("it holds no key; give one, or leave it out to serve without keys");
@@ -295,6 +320,7 @@ FlagTable flag_table(Options& options) {
   return {general_flags(options),
           model_flags(options),
           serving_flags(options),
+          adapter_flags(options),
           access_flags(options.access),
           chat_flags(options.serving),
           sampling_flags(options.serving),

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/error.h"
+#include "server/cli/setters.h"
 #include "server/text.h"
 
 namespace sluice {
@@ -66,6 +67,11 @@ std::vector<Setting> read_arguments(const FlagTable& table, std::string_view com
       throw InputError("{} needs a value: {}", name, flag.value);
     } else {
       settings.push_back({&flag, name, std::string(arguments[++i])});
+      // llama-server once took a scale as an argument of its own.
+      if (flag.value.starts_with("PATH:SCALE") && i + 1 < arguments.size() &&
+          as_number<float>(arguments[i + 1])) {
+        settings.back().value += fmt::format(":{}", arguments[++i]);
+      }
     }
   }
   return settings;

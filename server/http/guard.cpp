@@ -1,10 +1,12 @@
 #include "server/http/guard.h"
 
 #include <arpa/inet.h>
+#include <fmt/ranges.h>
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
+#include <span>
 
 #include "engine/error.h"
 #include "server/http/error.h"
@@ -105,6 +107,12 @@ int Guard::authenticate(const HttpRequest& request) const {
   }
   if (number == 0) throw HttpError(401, "Invalid API Key", "invalid_api_key");
   return number;
+}
+
+std::string Guard::key_name(int number) const {
+  constexpr size_t kNameBytes = 16;
+  if (number == 0) return "";
+  return fmt::format("key-{:02x}", fmt::join(std::span(key_digests_[number - 1]).first(kNameBytes), ""));
 }
 
 Guard::Digest Guard::digest(std::string_view key) {

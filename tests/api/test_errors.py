@@ -85,7 +85,6 @@ def test_a_bad_prompt_is_named(tiny, prompt):
 @pytest.mark.parametrize(
     "fields",
     [
-        {"lora": [{"id": 0, "scale": 1}]},
         {"functions": [TOOL["function"]]},
         {"messages": [{"role": "user", "content": [IMAGE]}]},
     ],

@@ -98,11 +98,14 @@ def record(scratch: Path) -> dict[str, Any]:
     }
 
 
+def compact_json(value: Any) -> str:
+    innermost = r"[{\[][^{}\[\]]*[}\]]"  # each on one line
+    return re.sub(innermost, lambda match: "".join(match[0].split()), json.dumps(value, indent=1)) + "\n"
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        text = json.dumps(record(Path(scratch)), indent=1)
-    innermost = r"[{\[][^{}\[\]]*[}\]]"  # each on one line
-    cases.EXPECTED_PATH.write_text(re.sub(innermost, lambda match: "".join(match[0].split()), text) + "\n")
+        cases.EXPECTED_PATH.write_text(compact_json(record(Path(scratch))))
 
 
 if __name__ == "__main__":

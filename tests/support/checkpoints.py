@@ -53,7 +53,7 @@ class TinyModel:
         return "llama" if self.model_type == "mistral" else self.model_type
 
 
-def _shapes(model: TinyModel) -> dict[str, tuple[int, ...]]:
+def tensor_shapes(model: TinyModel) -> dict[str, tuple[int, ...]]:
     queries, keys = model.heads * model.head_size, model.kv_heads * model.head_size
     projections = {
         "self_attn.q_proj": (queries, model.width),
@@ -87,7 +87,7 @@ def random_weights(model: TinyModel) -> Weights:
     """Small integers times a power of two, scaled so that activations and logits spread by about 1."""
     random = np.random.RandomState(model.seed)  # unlike a Generator, the same in every version of numpy
     weights = {}
-    for name, shape in _shapes(model).items():
+    for name, shape in tensor_shapes(model).items():
         if "norm" in name:
             values = random.randint(64, 193, shape) / 128
         else:
@@ -201,7 +201,7 @@ def _add_config(writer: gguf.GGUFWriter, model: TinyModel) -> None:
         writer.add_chat_template(model.chat_template)
 
 
-def _interleave_head_halves(values: NDArray[np.float32], head_size: int) -> NDArray[np.float32]:
+def interleave_head_halves(values: NDArray[np.float32], head_size: int) -> NDArray[np.float32]:
     """GGUF's llama keeps the two rows of a rotated pair side by side."""
     return values.reshape(-1, 2, head_size // 2, *values.shape[1:]).swapaxes(1, 2).reshape(values.shape)
 
@@ -229,7 +229,7 @@ def write_gguf(
         name = names.get_name(source_name, try_suffixes=(".weight", ".bias")) or source_name
         stored, stored_type = values, gguf.GGMLQuantizationType.F32
         if model.architecture == "llama" and ("q_proj" in source_name or "k_proj" in source_name):
-            stored = _interleave_head_halves(values, model.head_size)
+            stored = interleave_head_halves(values, model.head_size)
         if values.ndim == 2 and isinstance(dtype, str):
             stored_type = gguf.GGMLQuantizationType[dtype]
             stored = gguf.quantize(stored, stored_type)
@@ -288,7 +288,9 @@ def _write_lookup(
     """The layer adds nothing, so the output matrix (given transposed) sees the last token, one-hot."""
     size = len(output)
     model = TinyModel(layers=1, width=_width_for(size), vocabulary=size, **options)
-    weights = {name: np.full(shape, "norm" in name, np.float32) for name, shape in _shapes(model).items()}
+    weights = {
+        name: np.full(shape, "norm" in name, np.float32) for name, shape in tensor_shapes(model).items()
+    }
     weights["model.embed_tokens.weight"][:, :size] = np.eye(size)
     weights["lm_head.weight"][:, :size] = output.T
     return write_gguf(path, model, weights=weights, extra_pieces=extra_pieces)

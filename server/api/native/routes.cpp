@@ -4,6 +4,7 @@
 
 #include "server/api/dialect.h"
 #include "server/api/embedding_routes.h"
+#include "server/api/native/adapters.h"
 #include "server/api/openai/conversation_fields.h"
 #include "server/api/reply_fields.h"
 #include "server/api/request_fields.h"
@@ -78,10 +79,10 @@ const sluice::Dialect& sluice::native_dialect() {
               {"GET", "/props", props},
               {"POST", "/props", change_props},
               {"GET", "/slots", slots},
+              {"POST", "/slots/*", slot_action},
+              {"GET", "/lora-adapters", list_adapters},
+              {"POST", "/lora-adapters", set_adapters},
               // Not built yet.
-              {"POST", "/slots/*"},
-              {"GET", "/lora-adapters"},
-              {"POST", "/lora-adapters"},
               {"GET", "/metrics"},
               {"POST", "/models*"},
           },

@@ -30,6 +30,8 @@ Json settings_json(const Request& request) {
   const SamplingParameters& sampling = request.sampling;
   Json samplers = Json::array();
   for (const SamplerKind kind : sampling.order) samplers.push_back(name_of(kind));
+  Json adapters = Json::array();
+  for (const auto [id, scale] : request.adapters) adapters.push_back({{"id", id}, {"scale", scale}});
   return {{"seed", static_cast<int64_t>(sampling.seed.value_or(kRandomSeed))},
           {"temperature", sampling.temperature},
           {"dynatemp_range", sampling.dynatemp_range},
@@ -62,6 +64,7 @@ Json settings_json(const Request& request) {
           {"n_discard", request.shift.discard},
           {"post_sampling_probs", request.logprobs_after_sampling},
           {"n_probs", request.logprobs.value_or(0)},
+          {"lora", adapters},
           {"samplers", samplers}};
 }
 

@@ -143,6 +143,53 @@ TEST_CASE("a product is the dequantised weights times the activations") {
   }
 }
 
+TEST_CASE("each row gets its own adapters' products, in any batch") {
+  constexpr int kRows = 101;
+  constexpr int kInputs = 96;
+  constexpr int kOutputs = 37;
+  std::mt19937 random(9);
+  const RandomTensor weights(random, Format::q8_0, kOutputs, kInputs);
+  std::vector<std::pair<RandomTensor, RandomTensor>> pairs;
+  for (const auto& [format, rank] : {std::pair{Format::f32, 3}, {Format::f16, 40}, {Format::bf16, 16}}) {
+    pairs.emplace_back(RandomTensor(random, format, rank, kInputs),
+                       RandomTensor(random, format, kOutputs, rank));
+  }
+  // The last of these adapts some other matrix.
+  const std::vector<std::vector<AdapterScale>> choices = {
+      {}, {{0, 1}}, {{1, -2}}, {{0, 0.5}, {1, 1}, {2, 3}}, {{3, 1}}};
+  std::vector<Row> rows(kRows);
+  for (Row& row : rows) row.adapters = choices[random() % choices.size()];
+  const Floats inputs = random_floats(random, kRows * kInputs);
+
+  const auto compute = [&](Device& device, int chunk, bool adapted = true) {
+    std::vector<LowRank> low_ranks;
+    for (const auto& [down, up] : std::span(pairs).first(adapted ? pairs.size() : 0)) {
+      low_ranks.push_back({device.matrix(down), device.matrix(up), 0.25});
+    }
+    const Linear linear{device.matrix(weights), nullptr, low_ranks};
+    Buffer* output = device.buffer(chunk, kOutputs);
+    Floats results;
+    for (int first = 0; first < kRows; first += chunk) {
+      const int count = std::min(chunk, kRows - first);
+      const Buffer* input = device.buffer(count, kInputs, &inputs[first * kInputs]);
+      device.run({{rows.begin() + first, rows.end()}, {Project{count, input, {}, {{linear, output}}}}},
+                 output, count, kOutputs, results);
+    }
+    return results;
+  };
+  check_everywhere(kRows, 1e-5, compute);
+
+  Device device("auto", 1);
+  const Floats base = compute(device, kRows, false);
+  const Floats adapted = compute(device, kRows);
+  for (int row = 0; row < kRows; ++row) {
+    const bool untouched = rows[row].adapters.empty() || rows[row].adapters[0].adapter == 3;
+    const int start = row * kOutputs;
+    CHECK(std::equal(base.begin() + start, base.begin() + start + kOutputs, adapted.begin() + start) ==
+          untouched);
+  }
+}
+
 TEST_CASE("an embedding gives back exactly the file's weights") {
   std::mt19937 random(4);
   for (const FormatInfo& format : all_formats()) {

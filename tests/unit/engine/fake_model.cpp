@@ -1,6 +1,7 @@
 #include "tests/unit/engine/fake_model.h"
 
 #include <algorithm>
+#include <cstring>
 #include <iterator>
 #include <string>
 #include <utility>
@@ -63,6 +64,17 @@ void FakeModel::copy_page(PageId from, PageId to) {
   if (during_copy) during_copy();
   pages_.at(to) = pages_.at(from);
   written_pages.insert(to);
+}
+
+void FakeModel::read_page(PageId page, int tokens, std::byte* to) const {
+  Page copy{};
+  std::copy_n(pages_.at(page).begin(), tokens, copy.begin());
+  std::memcpy(to, copy.data(), sizeof(Page));
+}
+
+void FakeModel::write_page(PageId page, const std::byte* from) {
+  if (during_copy) during_copy();
+  std::memcpy(pages_.at(page).data(), from, sizeof(Page));
 }
 
 std::optional<std::span<float>> FakeModel::forward(std::span<const TokenRun> batch,

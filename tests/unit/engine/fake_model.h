@@ -11,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "backends/resources.h"
 #include "engine/model/model.h"
 #include "engine/request.h"
 #include "engine/tokenizer/tokenizer.h"
@@ -27,12 +28,15 @@ const Tokenizer& byte_tokenizer();
 // The tokens that a request with a seed and a limit should get, worked out with no pages or scheduler.
 std::vector<Token> answer_alone(const Request& request, int context_tokens);
 
-class FakeModel : public Model {
+class FakeModel : public Model, public KvCache {
  public:
   int vocabulary_size() const override { return kVocabulary; }
   size_t page_bytes() const override { return sizeof(Page); }
   void reserve_pages(int count) override { pages_.resize(count); }
   void copy_page(PageId from, PageId to) override;
+  KvCache* cache() override { return this; }
+  void read_page(PageId page, int tokens, std::byte* to) const override;
+  void write_page(PageId page, const std::byte* from) override;
   std::optional<std::span<float>> forward(std::span<const TokenRun> batch,
                                           const std::function<bool()>& abandon) override;
 

@@ -36,6 +36,14 @@ TEST_CASE("the defaults are closed to other machines and sites") {
   CHECK_FALSE(options.access.allow_unauthenticated);
 }
 
+TEST_CASE("adapters are numbered in the order of their flags, in the new spelling or the old") {
+  const Options options = parse("-m a --lora b,c --lora-scaled d:e:0.5,f:2 --lora-scaled g -1 -t 2");
+  std::vector<std::pair<std::string, float>> adapters;
+  for (const auto& [path, scale] : options.source.adapters) adapters.emplace_back(path, scale);
+  CHECK(adapters == decltype(adapters){{"b", 1}, {"c", 1}, {"d:e", 0.5}, {"f", 2}, {"g", -1}});
+  CHECK(fault("-m a --lora-scaled b") == "--lora-scaled: expected PATH:SCALE, found 'b'");
+}
+
 TEST_CASE("flags are spelled as llama-server spells them") {
   const Options options = parse("-hf o/r:Q4_K_M --ctx_size 99 -n -1 -s 7 -a x,y -a z --no-slots -fa -t 2");
   CHECK(options.source.hub.model == "o/r:Q4_K_M");
@@ -85,7 +93,7 @@ TEST_CASE("a bad command line is explained") {
 }
 
 TEST_CASE("a feature that is not built is refused by name, unless it is left off") {
-  CHECK(fault("-m a --lora x") == "--lora: LoRA is not supported yet");
+  CHECK(fault("-m a --ssl-key-file x") == "--ssl-key-file: TLS is not supported yet");
   CHECK(fault("-m a", {{"LLAMA_ARG_CACHE_TYPE_K", "q8_0"}}).starts_with("LLAMA_ARG_CACHE_TYPE_K: "));
   CHECK(fault("-m a --rope-freq-base 0.0", {{"LLAMA_ARG_EMBEDDINGS", "0"}}) == "accepted");
 }
