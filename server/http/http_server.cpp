@@ -13,6 +13,7 @@
 #include <condition_variable>
 #include <limits>
 #include <mutex>
+#include <shared_mutex>
 #include <system_error>
 #include <thread>
 
@@ -101,15 +102,18 @@ HttpRequest import_request(const httplib::Request& from) {
   return request;
 }
 
-void export_response(HttpResponse from, httplib::Response& response) {
+// A stream shares `starting` from now until its body begins.
+void export_response(HttpResponse from, httplib::Response& response, std::shared_timed_mutex& starting) {
   response.status = from.status;
   for (const auto& [name, value] : from.headers) response.set_header(name, value);
   if (!from.stream) {
     response.set_content(std::move(from.body), from.content_type);
     return;
   }
-  response.set_chunked_content_provider(from.content_type, [stream = std::move(from.stream)](
+  const auto unbegun = std::make_shared<std::shared_lock<std::shared_timed_mutex>>(starting);
+  response.set_chunked_content_provider(from.content_type, [unbegun, stream = std::move(from.stream)](
                                                                size_t /*offset*/, httplib::DataSink& sink) {
+    unbegun->unlock();
     // To the library, an empty write means the end of the body.
     stream([&](std::string_view bytes) { return bytes.empty() || sink.write(bytes.data(), bytes.size()); });
     sink.done();
@@ -129,7 +133,11 @@ class HttpServer::Listener {
     server_.wait_until_ready();  // until then, stop() would do nothing
   }
 
-  ~Listener() { server_.stop(); }
+  // Once stopped, the library begins no body, and a stream that had only its headers would end unexplained.
+  ~Listener() {
+    const std::unique_lock begun(streams_starting_, std::chrono::seconds(1));
+    server_.stop();
+  }
 
   const std::string& url() const { return url_; }
 
@@ -152,21 +160,22 @@ class HttpServer::Listener {
 
   void forward_to(const HttpHandler& handler) {
     using Outcome = httplib::Server::HandlerResponse;
-    server_.set_pre_routing_handler([&handler](const httplib::Request& from, httplib::Response& to) {
+    server_.set_pre_routing_handler([this, &handler](const httplib::Request& from, httplib::Response& to) {
       if (from.method == "POST") return Outcome::Unhandled;  // only a route can be given a content reader
-      export_response(handler.respond(import_request(from)), to);
+      export_response(handler.respond(import_request(from)), to, streams_starting_);
       return Outcome::Handled;
     });
-    server_.Post("[^]*", [&handler](const httplib::Request& from, httplib::Response& to,
-                                    const httplib::ContentReader& reader) {
+    server_.Post("[^]*", [this, &handler](const httplib::Request& from, httplib::Response& to,
+                                          const httplib::ContentReader& reader) {
       HttpRequest request = import_request(from);
       request.read_body = [&] { return read_body(from, reader); };
-      export_response(handler.respond(request), to);
+      export_response(handler.respond(request), to, streams_starting_);
     });
     // Sees every error status. Those without a body are the library's own.
-    server_.set_error_handler([&handler](const httplib::Request& from, httplib::Response& to) {
+    server_.set_error_handler([this, &handler](const httplib::Request& from, httplib::Response& to) {
       if (to.body.empty())
-        export_response(handler.refuse(import_request(from), transport_error(to.status)), to);
+        export_response(handler.refuse(import_request(from), transport_error(to.status)), to,
+                        streams_starting_);
     });
   }
 
@@ -188,6 +197,7 @@ class HttpServer::Listener {
     url_ = fmt::format("http://{}:{}", host, port);
   }
 
+  std::shared_timed_mutex streams_starting_;
   httplib::Server server_;
   std::string url_;
   std::jthread accepting_;  // last, so that it is joined first
