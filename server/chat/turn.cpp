@@ -30,7 +30,8 @@ class TurnWriter {
     if (const std::optional<size_t> begin = final_marker(turn_.prompt, format.thinking.opening)) {
       turn_.thinking = Thinking::open;
       turn_.lead = turn_.prompt.text.substr(*begin);
-    } else if (final_marker(turn_.prompt, format.thinking.closing)) {
+    } else if (format.thinking.closing != format.content.closing &&  // else it ends the user's message too
+               final_marker(turn_.prompt, format.thinking.closing)) {
       turn_.thinking = Thinking::over;
     }
   }

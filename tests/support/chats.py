@@ -17,7 +17,7 @@ _TEMPLATE = r"""
 {%- endfor %}
 {%- if tools %}{{ '<|im_start|>tools\n' + tools | tojson + '<|im_end|>\n' }}{% endif %}
 {%- for message in messages %}
-    {%- if message.role == 'system' and not loop.first %}{{ raise_exception('The system comes first') }}{% endif %}
+    {%- if message.role == 'system' and not loop.first %}{{ raise_exception('Too late') }}{% endif %}
     {{- '<|im_start|>' + message.role + '\n' }}
     {%- if message.reasoning_content and loop.index0 > last.question %}
         {{- '<think>' + message.reasoning_content + '</think>' }}

@@ -32,7 +32,10 @@ THOUGHT = "I wonder."
 THINKING = {"enable_thinking": True}
 
 # Read from the templates.
-TURN_ENDS = r"<\|im_end\|>|</s>|<seed:eos>|<\|END_OF_TURN|<｜end▁of▁sen|<\|eot_id\|>|<\|tool_response>|<\|call\|>|\n<\|end\|>\n"
+TURN_ENDS = (
+    r"<\|(?:im_end|END_OF_TURN_TOKEN|eot_id|end_of_text|call|return)\|>|<\|end\|>\n|<\|tool_response>"
+    r"|</s>|<seed:eos>|<｜end▁of▁sentence｜>|<end_of_turn>|<turn\|>"
+)
 ONE_CALL = ("meta-llama", "openai")
 # These show no calls. Their replies follow what the template, or else Sluice, tells the model.
 GENERIC = json_call("search", **FIRST) + "\n" + json_call("search", **SECOND)
@@ -122,3 +125,25 @@ def test_an_answer_comes_back_without_its_frame(name, tmp_path):
         reply = ask(server, messages=[QUESTION], tools=[SEARCH], chat_template_kwargs=THINKING)
     assert reply["content"].strip() == "It is fine, I think."
     assert reply.get("reasoning_content") == (THOUGHT if THOUGHT in text else None)
+
+
+def test_a_prefill_goes_on_from_the_chat(name, tmp_path):
+    with saying(name, "Any reply.", tmp_path) as server:
+        asked, thinking, answering = (
+            server.call("/apply-template", messages=[QUESTION, *last], chat_template_kwargs=THINKING)[
+                "prompt"
+            ]
+            for last in (
+                [],
+                *([says("assistant", text, reasoning_content=THOUGHT)] for text in ("", "It is ")),
+            )
+        )
+    assert thinking.startswith(asked) and thinking.endswith(THOUGHT)
+    assert answering.startswith(thinking) and answering.endswith("It is ")
+    written = theirs(
+        name,
+        {"messages": [QUESTION, says("assistant", "It is X", reasoning_content=THOUGHT)]}
+        | {"variables": THINKING, "add_generation_prompt": False},
+    )
+    if THOUGHT in written:
+        assert written.endswith(answering.split(QUESTION["content"])[1], 0, written.index("It is X") + 6)
