@@ -164,15 +164,17 @@ void settle_constraint(Chat& chat, const std::vector<Tool>& tools, const ServedM
 }
 
 // Tells the engine what the reply may be, and gives back how to read it.
-ReplySyntax shape_reply(const ServedModel& model, const Chat& chat, std::vector<Tool> tools, const Turn& turn,
+ReplySyntax shape_reply(const Call& call, const Chat& chat, std::vector<Tool> tools, const Turn& turn,
                         Request& request) {
+  const ServedModel& model = call.model;
   const Tokenizer& tokenizer = model.tokenizer();
   const TemplateTraits& traits = model.require_chat_template().traits_for(chat.conversation);
   ReplyFormat format = without_end_tokens(traits.format, tokenizer);
   preserve_markers(format, tokenizer, request);
   if (tools.empty() && has_tools(chat.conversation)) ban_call_markers(format, tokenizer, request);
 
-  ReplyRules rules = make_reply_rules(format, demands_of(chat, std::move(tools), turn, format.thinking));
+  ReplyRules rules =
+      make_reply_rules(format, demands_of(chat, std::move(tools), turn, format.thinking), call.key_number);
   if (!request.constraint.grammar) {
     request.constraint = {.grammar = rules.grammar};
     request.thinking_budget = thinking_budget(model, chat, turn, format.thinking);
@@ -206,7 +208,7 @@ HttpResponse generate_chat(const Call& call, ChatOrder order) {
   const Turn turn = open_settled_turn(model, chat);
   const std::vector<Token> prompt = request.prompt = tokens_of(model, turn.prompt);
 
-  ChatReading reading{.syntax = shape_reply(model, chat, std::move(tools), turn, request),
+  ChatReading reading{.syntax = shape_reply(call, chat, std::move(tools), turn, request),
                       .lead = turn.lead,
                       .stop = std::exchange(request.stop, {}),
                       .prompt_tokens = static_cast<int>(prompt.size())};

@@ -120,8 +120,9 @@ std::string tool_instructions(const std::string& tools, const TemplateTraits& tr
     text += "\n";
   }
   const ToolCall example{.name = "function_name", .arguments = R"({"argument_name": "value"})"};
-  return text + "To call a function, reply in exactly this form, and then wait for its result:\n\n" +
-         written_calls({&example, 1}, traits.format.calls) + "\n\nIf no function is needed, just answer.";
+  return text + "To call a function, reply in exactly this form:\n\n" +
+         written_calls({&example, 1}, traits.format.calls) +
+         "\n\nIf you need no function, or already have its result, answer the user in plain words.";
 }
 
 void explain_tools(Conversation& conversation, const TemplateTraits& traits) {

@@ -195,7 +195,10 @@ class FormatProber {
     if (opening == Text::npos || marker_size(before.substr(opening)) == 0 || marker_size(closing) == 0)
       return;
     const Text rest = without_leading_space(closing.substr(marker_size(closing)));
-    format_.thinking = {.opening = std::string(before.substr(opening)),
+    // White space that the generation prompt lacks is the model's to write.
+    const size_t prompted = std::min(opening, shared_start(before, after_question({})));
+    const bool follows_space = trim(before.substr(prompted, opening - prompted)).empty();
+    format_.thinking = {.opening = std::string(before.substr(follows_space ? prompted : opening)),
                         .closing = std::string(after.substr(0, after.size() - rest.size())),
                         .expected = true};
   }

@@ -16,12 +16,16 @@ struct ThinkingFormat {
   std::string opening = "<think>\n";
   std::string closing = "\n</think>\n\n";
   bool expected = false;  // the template knows of thinking. If not, a reply may still begin with it
+
+  bool operator==(const ThinkingFormat&) const = default;
 };
 
 // Most families have nothing around their content.
 struct ContentFormat {
   Phrases openings{};
   std::string closing{};
+
+  bool operator==(const ContentFormat&) const = default;
 };
 
 struct ArgumentFormat {
@@ -41,6 +45,8 @@ struct ArgumentFormat {
   std::string after_value{};    // its leading white space is exact
 
   [[nodiscard]] bool is_python() const { return brackets == "()"; }
+
+  bool operator==(const ArgumentFormat&) const = default;
 };
 
 // opening name after_name arguments (between name after_name arguments)* closing
@@ -51,12 +57,16 @@ struct CallFormat {
   ArgumentFormat arguments{};
   std::string between{};  // empty for a family that makes one call at a time
   std::string closing{};
+
+  bool operator==(const CallFormat&) const = default;
 };
 
 struct ReplyFormat {
   ThinkingFormat thinking{};
   ContentFormat content{};
   CallFormat calls{};
+
+  bool operator==(const ReplyFormat&) const = default;
 };
 
 // Every phrase of the format, a line each.

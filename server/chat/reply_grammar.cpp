@@ -1,6 +1,9 @@
 #include "server/chat/reply_grammar.h"
 
 #include <algorithm>
+#include <list>
+#include <mutex>
+#include <tuple>
 
 #include "engine/grammar/grammar.h"
 #include "engine/schema/json_schema.h"
@@ -10,9 +13,11 @@ namespace sluice {
 namespace {
 
 using Style = ArgumentFormat::Style;
+using GrammarPointer = std::shared_ptr<const Grammar>;
 
 constexpr uint32_t kMostSpacesWritten = 6;  // in one gap; two gaps together stay within kMostSpaces
 constexpr uint32_t kMostDigits = 6;
+constexpr size_t kRememberedRules = 8;
 
 class ReplyGrammar {
  public:
@@ -34,6 +39,7 @@ class ReplyGrammar {
         sequence({phrase(format_.thinking.opening), builder_.text_through(closing_of_thinking())});
     const uint32_t most_thoughts = is_free ? kUnbounded : demands_.may_think ? 1 : 0;
     const Symbol reply = sequence({builder_.repeat(thoughts, 0, most_thoughts), builder_.choice(answers)});
+    if (!other_values_.empty()) *other_values_grammar_ = builder_.compile(builder_.choice(other_values_));
     return {builder_.compile(reply), std::move(toolbox_)};
   }
 
@@ -173,10 +179,14 @@ class ReplyGrammar {
     return members;
   }
 
-  ParameterKind kind_of(const Parameter& parameter) const {
+  // One grammar serves all the parameters that may or may not be strings: their other values, each after a
+  // label.
+  ParameterKind kind_of(const Parameter& parameter) {
     if (!parameter.may_be_string || !parameter.may_be_other) return {.is_string = parameter.may_be_string};
-    return {.admits = [builder = shared_builder_, values = parameter.non_string](std::string_view json) {
-      return builder->matches(values, json);
+    const std::string label = std::to_string(other_values_.size()) + ':';
+    other_values_.push_back(sequence({literal(label), parameter.non_string}));
+    return {.admits = [grammar = other_values_grammar_, label](std::string_view json) {
+      return (*grammar)->matches(label + std::string(json));
     }};
   }
 
@@ -207,16 +217,33 @@ class ReplyGrammar {
 
   const ReplyFormat& format_;
   const ReplyDemands& demands_;
-  std::shared_ptr<GrammarBuilder> shared_builder_ = std::make_shared<GrammarBuilder>();  // see kind_of
-  GrammarBuilder& builder_ = *shared_builder_;
+  GrammarBuilder builder_;
   Toolbox toolbox_;
+  std::vector<Symbol> other_values_;
+  std::shared_ptr<GrammarPointer> other_values_grammar_ = std::make_shared<GrammarPointer>();  // set last
 };
 
 }  // namespace
 
-ReplyRules make_reply_rules(const ReplyFormat& format, const ReplyDemands& demands) {
+ReplyRules make_reply_rules(const ReplyFormat& format, const ReplyDemands& demands, int cache_domain) {
   if (demands.tools.empty() && !demands.content_schema) return {};
-  return ReplyGrammar(format, demands).build();
+  using Key = std::tuple<int, ReplyFormat, ReplyDemands>;
+  static std::mutex mutex;
+  static std::list<std::pair<Key, ReplyRules>> recent;  // latest first
+
+  Key key{cache_domain, format, demands};
+  std::unique_lock lock(mutex);
+  if (const auto known = std::ranges::find(recent, key, &std::pair<Key, ReplyRules>::first);
+      known != recent.end()) {
+    recent.splice(recent.begin(), recent, known);
+    return known->second;
+  }
+  lock.unlock();
+  ReplyRules rules = ReplyGrammar(format, demands).build();
+  lock.lock();
+  recent.emplace_front(std::move(key), rules);
+  if (recent.size() > kRememberedRules) recent.pop_back();
+  return rules;
 }
 
 }  // namespace sluice

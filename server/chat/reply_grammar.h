@@ -16,6 +16,8 @@ class Grammar;
 struct Tool {
   std::string name{};
   std::string schema{};  // of its arguments, as JSON text
+
+  bool operator==(const Tool&) const = default;
 };
 
 struct ReplyDemands {
@@ -24,6 +26,8 @@ struct ReplyDemands {
   bool parallel_calls = true;
   std::optional<std::string> content_schema{};
   bool may_think = true;  // heeded only where the rest of the reply is not free
+
+  bool operator==(const ReplyDemands&) const = default;
 };
 
 struct ReplyRules {
@@ -31,7 +35,8 @@ struct ReplyRules {
   Toolbox tools{};
 };
 
-// Throws InputError for a content schema that cannot be enforced.
-ReplyRules make_reply_rules(const ReplyFormat& format, const ReplyDemands& demands);
+// Remembers the last few, since an agent sends the same tools in every turn. As with prompts, only requests
+// of one `cache_domain` share them. Throws InputError for a content schema that cannot be enforced.
+ReplyRules make_reply_rules(const ReplyFormat& format, const ReplyDemands& demands, int cache_domain);
 
 }  // namespace sluice

@@ -163,7 +163,8 @@ def test_each_choice_has_its_own_calls(saying):
 def test_a_schema_for_the_answer_leaves_room_for_a_call(saying):
     answer = {"type": "json_schema", "json_schema": {"name": "x", "schema": {"const": 7}}}
     assert ask(saying(json_call("read", path="a")), tools=[READ], response_format=answer)["calls"]
-    reply = ask(saying("Hello"), tools=[READ], response_format=answer, logit_bias={str(ord("<")): False})
+    no_markers = {"logit_bias": {str(ord("<")): False}, "reasoning_effort": "none"}
+    reply = ask(saying("Hello"), tools=[READ], response_format=answer, **no_markers)
     assert json.loads(reply["content"]) == 7
 
 
