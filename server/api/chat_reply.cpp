@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <random>
 #include <utility>
 
-#include "engine/error.h"
 #include "engine/generation/text_stream.h"
+#include "server/api/reply_fields.h"
 
 namespace sluice {
 namespace {
@@ -15,8 +14,8 @@ using Kind = ReplyEvent::Kind;
 
 // It ends with the id that the model wrote, if any, so that the model can be shown that one again.
 std::string new_call_id(std::string_view written) {
-  std::random_device random;
-  return fmt::format("call_{:08x}{:08x}{:08x}{}", random(), random(), random(), written);
+  const std::string id = random_id("call_");
+  return written.size() == kCallIdSize ? id.substr(0, id.size() - kCallIdSize) + std::string(written) : id;
 }
 
 ChatFinish finish_of(FinishReason reason, const ChatReply& reply) {

@@ -96,6 +96,7 @@ class ReplyGrammar {
     if (const std::string_view marker = call_marker(format_, opening); !marker.empty())
       return literal(marker);
     std::vector<Symbol> names;
+    names.reserve(demands_.tools.size());
     for (const Tool& tool : demands_.tools) names.push_back(literal(tool.name));
     const Symbol name_end = builder_.difference(builder_.any_character(), name_character());
     const Symbol spaces = builder_.repeat(space_character(), 0);
