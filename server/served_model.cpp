@@ -44,6 +44,11 @@ Request with_defaults(Request request, const SamplingDefaults& defaults) {
   return request;
 }
 
+SamplingParameters uncut_with(const SamplingDefaults& checkpoint, const SamplingDefaults& flags) {
+  const Request uncut = with_defaults({}, {.temperature = 1, .top_k = 0, .top_p = 1, .min_p = 0});
+  return with_defaults(with_defaults(uncut, checkpoint), flags).sampling;
+}
+
 EngineOptions plan_engine(const LoadedWeights& weights, const ServingOptions& options) {
   EngineOptions plan;
   plan.trained_context = weights.checkpoint->config().trained_context;
@@ -92,6 +97,7 @@ ServedModel::ServedModel(const ModelSource& source, ServingOptions options, Back
       tokenizer_(weights_.checkpoint->load_tokenizer()),
       default_request_(with_defaults(
           with_defaults(options_.request, weights_.checkpoint->sampling_defaults()), options_.sampling)),
+      uncut_sampling_(uncut_with(weights_.checkpoint->sampling_defaults(), options_.sampling)),
       loaded_at_(std::time(nullptr)) {
   if (embeds() && !source.adapters.empty())
     throw InputError("LoRA is not supported for embeddings or rerank");
@@ -129,6 +135,8 @@ void ServedModel::load_chat_template() {
   const bool own = options_.chat_template.empty();
   const ChatTemplateSources sources =
       own ? weights_.checkpoint->chat_templates() : ChatTemplateSources{options_.chat_template, ""};
+  if (sources.standard.empty() && generates())
+    spdlog::warn("the model has no chat template, so chats use ChatML");
   try {
     chat_template_.emplace(ChatTemplateSource{.text = sources.standard,
                                               .tool_use_text = sources.tool_use,

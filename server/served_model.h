@@ -91,6 +91,8 @@ class ServedModel {
 
   // A request without a prompt, holding the defaults of the flags and of the checkpoint.
   Request default_request() const;
+  // Its sampling, with a temperature of 1 and no cuts where neither a flag nor the checkpoint says otherwise.
+  const SamplingParameters& uncut_sampling() const { return uncut_sampling_; }
   void set_default_adapters(std::vector<AdapterScale> adapters);
 
   // Null without a folder for slots.
@@ -110,6 +112,7 @@ class ServedModel {
   Tokenizer tokenizer_;
   mutable std::mutex defaults_mutex_;
   Request default_request_;
+  SamplingParameters uncut_sampling_;
   EngineOptions engine_options_;
   std::optional<Engine> engine_;
   std::unique_ptr<ServedEmbedder> embedder_;

@@ -34,8 +34,8 @@ struct SamplingDefaults {
   std::optional<int> top_k;
   std::optional<float> top_p;
   std::optional<float> min_p;
-  std::optional<float> repeat_penalty;
-  std::optional<int> repeat_last_n;
+  std::optional<float> repeat_penalty{};
+  std::optional<int> repeat_last_n{};
   std::optional<float> xtc_probability{};
   std::optional<float> xtc_threshold{};
   std::optional<int> mirostat{};

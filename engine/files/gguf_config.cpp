@@ -127,6 +127,7 @@ ModelConfig read_gguf_config(const GgufFile& file, NamedTensors& tensors) {
   const Settings settings(file, config.architecture);
   settings.allow_only("expert_count", 0);
   settings.allow_only("attention.causal", !config.is_encoder());
+  settings.allow_only("attention.scale", 0.0F);  // which stands for the usual one
 
   config.vocabulary_size = checked_size("the vocabulary's size", rows_of(tensors, Role::embedding));
   config.trained_context = settings.size("context_length");

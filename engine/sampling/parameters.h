@@ -79,6 +79,7 @@ struct SamplingParameters {
   float repeat_penalty = 1;  // above 0
   float frequency_penalty = 0;
   float presence_penalty = 0;
+  bool count_whole_reply = false;  // those two count the reply's tokens, and not the last `repeat_last_n`
   DryParameters dry{};
 
   float top_n_sigma = -1;  // 0 or less keeps all

@@ -15,6 +15,12 @@ std::span<const Token> window_of(std::span<const Token> history, int size) {
   return history.last(std::min<size_t>(size, history.size()));
 }
 
+std::unordered_map<Token, int> count_last(std::span<const Token> history, int size) {
+  std::unordered_map<Token, int> counts;
+  for (const Token token : window_of(history, size)) ++counts[token];
+  return counts;
+}
+
 // Where the last breaker in a text ends, or 0.
 size_t end_of_last_breaker(std::string_view text, const DryParameters& dry) {
   size_t end = 0;
@@ -56,14 +62,16 @@ std::vector<int> repeat_lengths(std::span<const Token> tokens) {
 
 }  // namespace
 
-void apply_penalties(std::span<float> logits, std::span<const Token> history,
+void apply_penalties(std::span<float> logits, std::span<const Token> history, int reply_tokens,
                      const SamplingParameters& parameters) {
-  std::unordered_map<Token, int> counts;
-  for (const Token token : window_of(history, parameters.repeat_last_n)) ++counts[token];
-  for (const auto& [token, count] : counts) {
+  for (const auto& [token, count] : count_last(history, parameters.repeat_last_n)) {
     float& logit = logits[token];
     logit = logit > 0 ? logit / parameters.repeat_penalty : logit * parameters.repeat_penalty;
-    logit -= static_cast<float>(count) * parameters.frequency_penalty + parameters.presence_penalty;
+  }
+  if (parameters.frequency_penalty == 0 && parameters.presence_penalty == 0) return;
+  const int window = parameters.count_whole_reply ? reply_tokens : parameters.repeat_last_n;
+  for (const auto& [token, count] : count_last(history, window)) {
+    logits[token] -= static_cast<float>(count) * parameters.frequency_penalty + parameters.presence_penalty;
   }
 }
 

@@ -10,8 +10,8 @@ namespace sluice {
 
 class Tokenizer;
 
-// The repeat, frequency and presence penalties.
-void apply_penalties(std::span<float> logits, std::span<const Token> history,
+// The repeat, frequency and presence penalties. The history ends with `reply_tokens` that were generated.
+void apply_penalties(std::span<float> logits, std::span<const Token> history, int reply_tokens,
                      const SamplingParameters& parameters);
 
 // Penalises a token by the length of the longest ending of the window that it has followed before. Finds

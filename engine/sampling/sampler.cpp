@@ -132,6 +132,7 @@ std::optional<Token> Sampler::sample(std::span<float> logits, std::span<const To
 }
 
 void Sampler::accept(Token token) {
+  ++accepted_;
   if (probabilities_.empty()) return;
   const auto found = std::ranges::find(candidates_, token, &Candidate::token);
   if (found != candidates_.end()) {
@@ -149,7 +150,7 @@ void Sampler::write_survivors(std::span<float> logits) const {
 
 void Sampler::apply_to_row(SamplerKind step, const Row& row) const {
   if (step == penalties) {
-    apply_penalties(row.logits, row.history, parameters_);
+    apply_penalties(row.logits, row.history, accepted_, parameters_);
   } else {
     apply_dry(row.logits, row.history, parameters_.dry, *tokenizer_);
   }

@@ -25,7 +25,7 @@ class Sampler {
   // token is banned or has a logit of NaN. It may be asked again for the same position.
   std::optional<Token> sample(std::span<float> logits, std::span<const Token> history);
 
-  // Notes the token that was taken, for the samplers that steer.
+  // Notes the token that was taken, for the samplers that count or steer.
   void accept(Token token);
   // Notes that tokens have left the history, so that no position's noise comes again.
   void forget(int tokens) { forgotten_ += tokens; }
@@ -50,6 +50,7 @@ class Sampler {
   uint64_t seed_;
   SamplerOrder steps_;  // those that can change the outcome
   uint64_t forgotten_ = 0;
+  int accepted_ = 0;
 
   Candidates candidates_;
   std::vector<double> probabilities_;  // of each candidate, for accept(); empty unless a sampler steers

@@ -152,7 +152,9 @@ void read_roles(const GgufFile& file, Vocabulary& vocabulary) {
                                    {"seperator", "sep_token"},
                                    {"cls", "cls_token"},
                                    {"mask", "mask_token"}}) {
-    if (const auto id = id_of(role)) vocabulary.roles[name] = *id;
+    // Some files name a padding token that they lack, and run well all the same.
+    if (const auto id = id_of(role); id && *id >= 0 && *id < std::ssize(vocabulary.tokens))
+      vocabulary.roles[name] = *id;
   }
   vocabulary.add_bos = file.find<bool>(key("add_bos_token")).value_or(vocabulary.add_bos);
   vocabulary.add_eos = file.find<bool>(key("add_eos_token")).value_or(false);

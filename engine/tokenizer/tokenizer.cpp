@@ -111,7 +111,7 @@ std::vector<Token> Tokenizer::encode(const PromptText& prompt, EncodeOptions opt
   if (parts.add_bos && parts.bos && (tokens.empty() || tokens.front() != *parts.bos)) {
     tokens.insert(tokens.begin(), *parts.bos);
   }
-  if (parts.add_eos && parts.eos) tokens.push_back(*parts.eos);
+  if (parts.add_eos && parts.eos && !options.to_continue) tokens.push_back(*parts.eos);
   return tokens;
 }
 

@@ -21,7 +21,11 @@ struct EncodeOptions {
   bool add_special = false;
   // Turn the spellings of control tokens into their ids.
   bool parse_special = true;
+  // The model will go on from this text, so it never gets an EOS.
+  bool to_continue = false;
 };
+
+inline constexpr EncodeOptions kAsPrompt{.add_special = true, .to_continue = true};
 
 class Tokenizer {
  public:

@@ -69,7 +69,7 @@ Turn open_settled_turn(const ServedModel& model, const Chat& chat) {
 }
 
 std::vector<Token> tokens_of(const ServedModel& model, const PromptText& prompt) {
-  return model.tokenizer().encode(prompt, {.add_special = true});
+  return model.tokenizer().encode(prompt, kAsPrompt);
 }
 
 std::vector<Tool> callable_tools(const Chat& chat) {

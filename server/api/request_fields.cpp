@@ -215,7 +215,7 @@ std::vector<Token> read_prompt(const Field& prompt, const Tokenizer& tokenizer) 
     if (text["multimodal_data"].size() > 0) text["multimodal_data"].unsupported("image or audio input");
     text = text["prompt_string"];
   }
-  std::vector<Token> tokens = read_tokens(text, tokenizer, {.add_special = true});
+  std::vector<Token> tokens = read_tokens(text, tokenizer, kAsPrompt);
   if (tokens.empty()) prompt.reject("must not be empty");
   return tokens;
 }

@@ -134,7 +134,8 @@ std::vector<Token> cut_chunks(const Checkpoint& checkpoint, std::string_view tex
   }
 
   const Tokenizer tokenizer = checkpoint.load_tokenizer();
-  std::vector<Token> tokens = tokenizer.encode(text, {.add_special = true, .parse_special = false});
+  std::vector<Token> tokens =
+      tokenizer.encode(text, {.add_special = true, .parse_special = false, .to_continue = true});
   size_t chunks = tokens.size() / options.context;
   if (chunks == 0) {
     throw InputError("{} has {} tokens, fewer than one chunk of {}", options.text_file.string(),

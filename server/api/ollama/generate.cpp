@@ -142,7 +142,7 @@ HttpResponse generate(const Call& call) {
     return generate_chat(call, {std::move(order), read_chat(body, transcript.take()), std::move(writer)});
   }
   if (!raw && !can_infill(call.model)) body["suffix"].reject("needs a model that can fill in the middle");
-  order.request.prompt = raw ? call.model.tokenizer().encode(prompt, {.add_special = true})
+  order.request.prompt = raw ? call.model.tokenizer().encode(prompt, kAsPrompt)
                              : infill_prompt(call.model, {.prefix = prompt, .suffix = suffix});
   hold_to_schema(read_format(body["format"]), call.model, order.request);
   order.writer = plain_text_writer(std::move(writer));

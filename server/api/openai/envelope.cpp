@@ -3,6 +3,7 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "server/api/openai/sampling.h"
 #include "server/api/reply_fields.h"
 #include "server/api/request_fields.h"
 
@@ -99,6 +100,7 @@ std::string_view finish_reason(FinishReason reason) {
 
 Order read_openai_order(const Field& body, const ServedModel& model) {
   Order order = read_order(body, model);
+  follow_openai_sampling(body, model, order.request.sampling);
   order.choices = read_choice_count(body);
   order.prompt_only = order.request.max_tokens == 0;  // llama-server would sample one token
   return order;

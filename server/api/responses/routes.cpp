@@ -7,6 +7,7 @@
 #include "server/api/dialect.h"
 #include "server/api/openai/conversation_fields.h"
 #include "server/api/openai/routes.h"
+#include "server/api/openai/sampling.h"
 #include "server/api/request_fields.h"
 #include "server/api/responses/tools.h"
 #include "server/api/responses/writer.h"
@@ -108,6 +109,7 @@ HttpResponse create(const Call& call) {
   const auto tools = std::make_shared<const Tools>(body);
   ChatOrder order{.order = read_order(body, call.model), .chat = read_chat(body, *tools)};
   Request& request = order.order.request;
+  openai::follow_openai_sampling(body, call.model, request.sampling);
   if (const Field length = body["max_output_tokens"]) {
     request.max_tokens = length.integer_within(1, std::numeric_limits<int>::max());
   }
