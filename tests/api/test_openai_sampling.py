@@ -37,7 +37,7 @@ def test_cuts_from_a_flag_still_apply(start, tiny_gguf):
 )
 def test_a_value_outside_the_specification_is_refused(tiny, name, value):
     reply = tiny.post("/v1/completions", {"prompt": "a", name: value})
-    assert (reply.status, reply.json()["error"]["param"]) == (400, name)
+    assert (reply.status, reply.json["error"]["param"]) == (400, name)
 
 
 def test_penalties_count_the_whole_reply_and_not_the_prompt(tiny):
