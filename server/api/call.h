@@ -23,11 +23,6 @@ struct Call {
 
   std::string cache_domain() const { return std::to_string(key_number); }
 
-  // Throws if the client has hung up. The status is nginx's, and only the log sees it.
-  void require_client() const {
-    if (http.is_abandoned()) throw HttpError(499, "the client closed the connection");
-  }
-
   // Reads the body from the socket: call it once.
   Field body() const { return Field::parse(http.read_body()); }
 };

@@ -55,7 +55,7 @@ class Inputs {
 
   // Call once.
   std::vector<Embedding> compute() {
-    auto results = served_->embedder.embed(std::exchange(inputs_, {}), [&] { call_->require_client(); });
+    auto results = served_->embedder.embed(std::exchange(inputs_, {}), call_->http.require_client);
     for (const Embedding& values : results) {
       if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
         throw HttpError(500, "the model gave a value that is not a finite number");

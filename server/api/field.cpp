@@ -26,7 +26,7 @@ Field::Field(std::shared_ptr<const Json> value, std::string path)
 Field Field::parse(std::string_view body) { return {std::make_shared<const Json>(parse_object(body)), ""}; }
 
 Field Field::parse_any(std::string_view body) {
-  return {std::make_shared<const Json>(parse_value(body)), "body"};
+  return {std::make_shared<const Json>(parse_ordered_json(body)), "body"};
 }
 
 Field Field::child(const Json* value, std::string path) const {

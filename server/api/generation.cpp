@@ -12,7 +12,6 @@ namespace sluice {
 namespace {
 
 constexpr std::chrono::milliseconds kHangUpCheckInterval{25};
-constexpr int kClientClosedRequest = 499;  // nginx's; only the log sees it
 
 template <typename T>
 void append(std::vector<T>& target, const std::vector<T>& more) {
@@ -46,7 +45,7 @@ class Answer {
         prompt_only_(order.prompt_only),
         reports_progress_(order.request.report_progress),
         scores_prompt_(order.request.score_prompt),
-        is_abandoned_(call.http.is_abandoned),
+        require_client_(call.http.require_client),
         heartbeat_seconds_(order.heartbeat_seconds.value_or(call.options.heartbeat_seconds)),
         choices_(call, order),
         begun_(choices_.count()) {
@@ -86,7 +85,7 @@ class Answer {
 
   // Waits briefly for one event, and adds it to the replies and to a stream's frames.
   void advance() {
-    if (is_abandoned_()) throw HttpError(kClientClosedRequest, "the client closed the connection");
+    require_client_();
     const std::optional<Choices::News> news = choices_.next(kHangUpCheckInterval);
     if (!news) return;
     if (const auto* failed = std::get_if<Failed>(&news->event)) throw HttpError(500, failed->message);
@@ -145,7 +144,7 @@ class Answer {
   bool prompt_only_;
   bool reports_progress_;
   bool scores_prompt_;
-  std::function<bool()> is_abandoned_;
+  std::function<void()> require_client_;
   double heartbeat_seconds_;
 
   Choices choices_;

@@ -7,8 +7,6 @@
 
 namespace sluice {
 
-Json parse_value(std::string_view text) { return parse_ordered_json(text); }
-
 Json parse_object(std::string_view text) {
   Json value = parse_ordered_json(text);
   if (!value.is_object()) throw InputError("expected a JSON object, found {}", value.type_name());

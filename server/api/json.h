@@ -10,9 +10,7 @@
 
 namespace sluice {
 
-// Takes time linear in the text. Throws InputError unless it is JSON, nested within the limit.
-Json parse_value(std::string_view text);
-// The same, for an object.
+// Takes time linear in the text. Throws InputError unless it is a JSON object, nested within the limit.
 Json parse_object(std::string_view text);
 
 // Bytes that are not UTF-8 become U+FFFD.

@@ -27,6 +27,8 @@ namespace {
 constexpr int kIdleSeconds = 75;
 // The longest silence in the middle of a request.
 constexpr int kReadSeconds = 60;
+// nginx's status for it; only the log sees it.
+constexpr int kClientClosedRequest = 499;
 
 // Gives every connection a thread at once. The library's own pool grows only when no thread looks
 // idle, so a burst can leave a connection queued behind streams that last for minutes.
@@ -97,7 +99,11 @@ HttpRequest import_request(const httplib::Request& from) {
                       .query = {from.params.begin(), from.params.end()},
                       .headers = {},
                       .read_body = [] { return std::string(); },
-                      .is_abandoned = from.is_connection_closed};
+                      .require_client =
+                          [is_closed = from.is_connection_closed] {
+                            if (is_closed())
+                              throw HttpError(kClientClosedRequest, "the client closed the connection");
+                          }};
   for (const auto& [name, value] : from.headers) request.headers.emplace(lower_case(name), value);
   return request;
 }

@@ -19,8 +19,8 @@ struct HttpRequest {
   // The body stays on the socket until this is called, once, so a refused request costs no memory.
   // Throws HttpError.
   std::function<std::string()> read_body;
-  // Whether the client has hung up. Costs a system call.
-  std::function<bool()> is_abandoned;
+  // Throws HttpError if the client has hung up. Costs a system call.
+  std::function<void()> require_client;
 
   // Empty if absent.
   std::string_view header(const std::string& name) const {

@@ -27,7 +27,7 @@ HttpResponse slot_action(const Call& call) {
   const SlotCall target{.slot = slot_in(call.http.path),
                         .cache_domain = call.cache_domain(),
                         .subfolder = call.key_name,
-                        .while_waiting = [&] { call.require_client(); }};
+                        .while_waiting = call.http.require_client};
   const auto given = call.http.query.find("action");
   const std::string action = given == call.http.query.end() ? "" : given->second;
   if (action == "erase") return json_response({{"id_slot", target.slot}, {"n_erased", store->erase(target)}});
