@@ -103,6 +103,7 @@ struct Finished {
 // The model failed, or the request was cancelled, or the engine shut down.
 struct Failed {
   std::string message;
+  bool bad_input = false;  // the request asked for what cannot be done, so a retry would fail too
 };
 
 using Event = std::variant<Delta, Finished, Failed>;

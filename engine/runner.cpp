@@ -115,11 +115,13 @@ void Runner::advance(SequenceId id, std::span<float> logits) {
   try {
     outcome = job.generation.advance(logits, sequence.tokens, job.usage.generation_seconds);
   } catch (const InputError& error) {  // the fault of this request alone
-    end(id, Failed{error.what()});
+    end(id, Failed{.message = error.what(), .bad_input = true});
     return;
   }
   if (!outcome) {
-    end(id, Failed{"no token can be sampled: each is banned, or the model gave it a logit of NaN"});
+    const Request& request = *job.generation.request();
+    end(id, Failed{.message = "no token can be sampled: each is banned, or the model gave it a logit of NaN",
+                   .bad_input = request.constraint.grammar || !request.sampling.logit_bias.empty()});
     return;
   }
   ++job.usage.generated;

@@ -43,6 +43,19 @@ void settle_thinking(Chat& chat, const ServingOptions& options) {
   variables = merge_json_objects(settled, variables);
 }
 
+// Whether the final message is plainly not the start of the call or the JSON that is asked for. An agent
+// often sends a finished answer back, to have it put into a structure.
+bool is_finished_turn(const Chat& chat) {
+  const MessageContent& content = chat.conversation.messages.back().content;
+  std::string_view text;
+  if (const auto* whole = std::get_if<std::string>(&content)) text = trim(*whole);
+  if (const auto* parts = std::get_if<TextParts>(&content); parts != nullptr && !parts->empty())
+    text = trim(parts->front());
+  if (text.empty() || text.front() == '<') return false;  // a marker may begin thoughts or a call
+  if (chat.tool_choice.mode == Mode::required) return true;
+  return chat.output_schema && text.find_first_of("{[\"") != 0;
+}
+
 // Applies the flags, and adapts the conversation to the template.
 void settle(Chat& chat, const ServedModel& model) {
   const ServingOptions& options = model.options();
@@ -56,8 +69,8 @@ void settle(Chat& chat, const ServedModel& model) {
     throw HttpError(400, "only an assistant's message without tool calls can be continued", "invalid_value",
                     "continue_final_message");
   }
-  conversation.continue_final_message |=
-      can_continue && conversation.add_generation_prompt && options.prefill_assistant;
+  conversation.continue_final_message |= can_continue && conversation.add_generation_prompt &&
+                                         options.prefill_assistant && !is_finished_turn(chat);
   if (!options.system_prompt.empty() && !is_instruction(messages.front())) {
     messages.insert(messages.begin(), {.role = ChatRole::system, .content = options.system_prompt});
   }
@@ -181,7 +194,10 @@ ReplySyntax shape_reply(const Call& call, const Chat& chat, std::vector<Tool> to
   }
   request.constraint.prefill = turn.lead;
   const bool separate = chat.separate_reasoning.value_or(model.options().separate_reasoning);
-  return {.format = std::move(format), .tools = std::move(rules.tools), .keeps_thinking_markers = !separate};
+  return {.format = std::move(format),
+          .tools = std::move(rules.tools),
+          .grammar = rules.grammar,
+          .keeps_thinking_markers = !separate};
 }
 
 void report_template_miss(const ServedModel& model, Chat chat, const PromptText& prompt,

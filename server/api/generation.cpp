@@ -88,7 +88,8 @@ class Answer {
     require_client_();
     const std::optional<Choices::News> news = choices_.next(kHangUpCheckInterval);
     if (!news) return;
-    if (const auto* failed = std::get_if<Failed>(&news->event)) throw HttpError(500, failed->message);
+    if (const auto* failed = std::get_if<Failed>(&news->event))
+      throw HttpError(failed->bad_input ? 400 : 500, failed->message);
     if (const auto* finished = std::get_if<Finished>(&news->event)) {
       finish(news->index, *finished);
     } else if (const auto& delta = std::get<Delta>(news->event); delta.prompt_reached) {

@@ -167,7 +167,7 @@ class ReplyGrammar {
     std::vector<Member> members;
     for (const Parameter& parameter : parameters_of(tool.schema)) {
       toolbox_[tool.name][parameter.name] = kind_of(parameter);
-      members.push_back({member(literal(parameter.name), parameter),
+      members.push_back({member(key_of(parameter.name), parameter),
                          parameter.required ? Occurs::once : Occurs::at_most_once});
     }
     // A schema that names no members may still take any.
@@ -178,6 +178,12 @@ class ReplyGrammar {
       members.push_back({member(builder_.repeat(name_character(), 1), any), Occurs::any_number});
     }
     return members;
+  }
+
+  // Between brackets a key is bare, unless it holds what the reader would take for punctuation.
+  Symbol key_of(const std::string& name) {
+    const bool is_plain = !name.empty() && name.find_first_of("\"'{}[](),:= ") == std::string::npos;
+    return literal(is_plain || format_.calls.arguments.style == Style::tagged ? name : json_quoted(name));
   }
 
   // One grammar serves all the parameters that may or may not be strings: their other values, each after a

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/grammar/grammar.h"
 #include "server/text.h"
 
 namespace sluice {
@@ -85,13 +86,14 @@ bool ReplyParser::read_thinking() {
   return true;
 }
 
-// No grammar holds these calls, so they are checked.
+// The grammar took these calls for thoughts, so they are checked now, as if they were the whole reply.
 bool ReplyParser::adopt_calls_in_thinking() {
   const std::vector<ReplyEvent> found = trial_->finish(false);
   const auto is_sound = [](const ReplyEvent& event) {
     return event.kind == Kind::call || (event.kind == Kind::arguments && is_json(event.text));
   };
   if (calls_ > 0 || trial_->place_ == Place::arguments || !std::ranges::all_of(found, is_sound)) return false;
+  if (syntax_->grammar && !syntax_->grammar->matches(trial_->text_)) return false;
   events_.insert(events_.end(), found.begin(), found.end());
   return true;
 }

@@ -17,13 +17,16 @@
 
 namespace sluice {
 
+class Grammar;
+
 // The tools that may be called, by name.
 using Toolbox = std::map<std::string, ParameterKinds, std::less<>>;
 
 struct ReplySyntax {
   ReplyFormat format{};
   Toolbox tools{};
-  bool keeps_thinking_markers = false;  // they and their white space count as reasoning
+  std::shared_ptr<const Grammar> grammar{};  // of the reply, if it has one
+  bool keeps_thinking_markers = false;       // they and their white space count as reasoning
 };
 
 class ReplyParser {

@@ -93,3 +93,11 @@ def test_a_foreign_host_name_is_refused_unless_listed_or_there_is_a_key(tiny, st
         403,
     ]
     assert status(start("-m", tiny_gguf, "--api-key", "k"), "anything.example") == 200
+
+
+def test_slots_show_a_request_only_to_its_own_key(start, tiny_gguf):
+    server = start("-m", tiny_gguf, "--api-key", "first,second")
+    first, second = ({"X-Api-Key": key} for key in ("first", "second"))
+    server.post("/completion", {"prompt": "a", "n_predict": 1, "seed": 77}, first)
+    assert server.get("/slots", first).json[0]["params"]["seed"] == 77
+    assert set(server.get("/slots", second).json[0]) == {"id", "n_ctx", "speculative", "is_processing"}

@@ -117,3 +117,8 @@ def test_a_bad_default_grammar_stops_the_start(tiny_gguf):
     result = run_sluice("-m", tiny_gguf, "--port", 0, "--grammar", "root ::= (")
     assert result.returncode != 0
     assert "line 1: a ( is never closed" in result.stderr
+
+
+def test_banning_all_that_the_grammar_allows_is_the_requests_fault(tiny):
+    body = {"prompt": "a", "grammar": 'root ::= "7"', "logit_bias": [["7", False]]}
+    assert tiny.post("/completion", body).status == 400

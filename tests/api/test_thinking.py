@@ -125,7 +125,21 @@ def test_a_schema_takes_up_where_the_prefill_ends(saying):
     server = saying("a")
     schema = {"json_schema": {"const": [1, 2]}}
     assert json.loads("[1," + ask(server, messages=begun(content="[1,"), **schema)["content"]) == [1, 2]
-    assert server.post(CHAT, {"messages": begun(content="No"), **schema}).status == 400
+    assert server.post(CHAT, {"messages": begun(content="[7"), **schema}).status == 400
+
+
+def test_a_finished_answer_can_be_sent_back_for_a_schema_or_a_call(saying):
+    answered = begun(content="It is sunny.")
+    reply = ask(saying("[1, 2]"), messages=answered, json_schema={"const": [1, 2]})
+    assert json.loads(reply["content"]) == [1, 2]
+    reply = ask(saying(json_call("read", path="a")), messages=answered, tools=[READ], tool_choice="required")
+    assert reply["calls"] == [("read", {"path": "a"})]
+
+
+def test_a_call_in_unclosed_thinking_must_fit_its_schema(saying):
+    call = json_call("read", path=2)
+    reply = ask(saying("<think>", call), tools=[READ])
+    assert (reply["reasoning_content"], reply["calls"]) == (call, [])
 
 
 def test_a_request_can_ask_for_prefill_when_the_flag_is_off(saying):

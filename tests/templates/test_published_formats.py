@@ -147,3 +147,11 @@ def test_a_prefill_goes_on_from_the_chat(name, tmp_path):
     )
     if THOUGHT in written:
         assert written.endswith(answering.split(QUESTION["content"])[1], 0, written.index("It is X") + 6)
+
+
+def test_punctuation_in_a_parameters_name_survives(name, tmp_path):
+    odd = tool("pick", **{"f[a]": {"const": 1}, "x:y": {"const": 2}})
+    with saying(name, "Any reply.", tmp_path) as server:
+        choice = {"type": "function", "function": {"name": "pick"}}
+        reply = ask(server, messages=[QUESTION], tools=[odd], tool_choice=choice, reasoning_effort="none")
+    assert reply["calls"] == [("pick", {"f[a]": 1, "x:y": 2})]

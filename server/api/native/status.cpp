@@ -7,9 +7,12 @@
 namespace sluice::native {
 namespace {
 
-Json slot_json(size_t id, const SlotStatus& slot, int context_tokens) {
-  Json body = {{"id", id}, {"n_ctx", context_tokens}, {"speculative", false}, {"is_processing", slot.busy}};
-  if (!slot.task) return body;
+Json slot_json(size_t id, const SlotStatus& slot, const Call& call) {
+  Json body = {{"id", id},
+               {"n_ctx", call.model.context_tokens()},
+               {"speculative", false},
+               {"is_processing", slot.busy}};
+  if (!slot.task || slot.task->request->cache_domain != call.cache_domain()) return body;
   const SlotTask& task = *slot.task;
   const std::optional<int> limit = task.request->max_tokens;
   const Json next_token = {{"has_next_token", slot.busy},
@@ -111,8 +114,7 @@ HttpResponse slots(const Call& call) {
     throw HttpError(503, "no slot available");
   }
   Json body = Json::array();
-  for (size_t id = 0; id < slots.size(); ++id)
-    body.push_back(slot_json(id, slots[id], call.model.context_tokens()));
+  for (size_t id = 0; id < slots.size(); ++id) body.push_back(slot_json(id, slots[id], call));
   return json_response(body);
 }
 
