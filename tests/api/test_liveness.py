@@ -143,3 +143,28 @@ def test_a_signal_ends_streams_with_an_error_and_exits_cleanly(server, stop):
         server.process.send_signal(stop)
         assert list(read_events(response))[-1]["error"]["type"] == "server_error"
         assert server.process.wait(timeout=20) == 0
+
+
+def test_each_turn_of_a_growing_chat_reuses_the_one_before(server):
+    messages, earlier = [], 0
+    for length in (2_000, 7_000, 11_000):
+        messages.append({"role": "user", "content": "".join(random.Random(length).choices("xyz", k=length))})
+        usage = server.call("/v1/chat/completions", messages=messages, max_tokens=1)["usage"]
+        assert earlier <= usage["prompt_tokens_details"]["cached_tokens"] < earlier + 10
+        earlier = usage["prompt_tokens"]
+        messages.append({"role": "assistant", "content": "Noted."})
+    assert earlier > 20_000
+
+
+def test_a_template_that_never_ends_is_refused_while_a_stream_goes_on(start, model):
+    loops = "{% for i in range(99999) %}" * 3 + "{% endfor %}" * 3
+    template = "{% if messages[0].content == 'spin' %}" + loops + "{% endif %}{{ messages[0].content }}"
+    server = start("-m", model, "-c", CONTEXT, "--chat-template", template)
+    with ThreadPoolExecutor(1) as pool:
+        refused = pool.submit(
+            server.post, "/apply-template", {"messages": [{"role": "user", "content": "spin"}]}
+        )
+        answers = 0
+        while not refused.done():
+            answers += server.call("/completion", prompt="a", n_predict=1)["tokens_predicted"]
+    assert refused.result().status == 400 and answers > 1

@@ -39,6 +39,7 @@ TEST_CASE("the defaults are closed to other machines and sites") {
 TEST_CASE("adapters are numbered in the order of their flags, in the new spelling or the old") {
   const Options options = parse("-m a --lora b,c --lora-scaled d:e:0.5,f:2 --lora-scaled g -1 -t 2");
   std::vector<std::pair<std::string, float>> adapters;
+  adapters.reserve(options.source.adapters.size());
   for (const auto& [path, scale] : options.source.adapters) adapters.emplace_back(path, scale);
   CHECK(adapters == decltype(adapters){{"b", 1}, {"c", 1}, {"d:e", 0.5}, {"f", 2}, {"g", -1}});
   CHECK(fault("-m a --lora-scaled b") == "--lora-scaled: expected PATH:SCALE, found 'b'");
