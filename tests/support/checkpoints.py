@@ -175,7 +175,7 @@ def _llama3_rope_divisors(model: TinyModel) -> NDArray[np.float32]:
     return np.array(1 / kept, dtype=np.float32)
 
 
-def _add_config(writer: gguf.GGUFWriter, model: TinyModel) -> None:
+def add_config(writer: gguf.GGUFWriter, model: TinyModel) -> None:
     writer.add_block_count(model.layers)
     writer.add_context_length(model.context)
     writer.add_embedding_length(model.width)
@@ -219,7 +219,7 @@ def write_gguf(
     """`dtype` applies to matrices. `metadata` adds or replaces keys. Returns the first file, if split."""
     model = model or TinyModel()
     writer = gguf.GGUFWriter(path, model.architecture, split_max_tensors=tensors_per_file)
-    _add_config(writer, model)
+    add_config(writer, model)
     tiny_tokenizer.add_to_gguf(writer, model.vocabulary, extra_pieces)
     for key, value in (metadata or {}).items():
         writer.kv_data[0][key] = gguf.GGUFValue(value, gguf.GGUFValueType.get_type(value))
