@@ -60,7 +60,7 @@ void run_tool(const Options& options) {
   if (!weights.checkpoint->config().generates)
     throw InputError("'{}' needs a model that generates, and this one has no output head", options.command);
   if (options.command == "bench") {
-    run_bench(*weights.checkpoint, *weights.model, *backend, options.bench);
+    run_bench(weights, *backend, options.bench);
   } else {
     run_perplexity(*weights.checkpoint, *weights.model, *backend, options.perplexity);
   }
@@ -72,6 +72,7 @@ void run_command(Options options) {
   if (options.help) return fmt::print("{}", help_text(options.command));
   if (options.help_markdown) return fmt::print("{}", help_markdown());
   if (options.version) return fmt::print("sluice {}\n", SLUICE_VERSION);
+  if (options.bench.only_compares()) return compare_saved_runs(options.bench);
 
   start_log(options);
   if (options.command == "serve") return serve(options);

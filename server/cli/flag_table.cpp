@@ -300,6 +300,9 @@ FlagGroup bench_flags(BenchOptions& bench) {
       {"--prompt-tokens", "N,...", "", "prompt lengths to time", into(bench.prompt_tokens, {1})},
       {"--depths", "N,...", "", "tokens already in the cache", into(bench.depths, {0})},
       {"--rows", "N,...", "", "sequences that decode together", into(bench.rows, {1})},
+      {"--json", "PATH", "", "also save the run in this file", into(bench.json)},
+      {"--compare", "BEFORE[,AFTER]", "", "compare a saved run with this one, or with another and no model",
+       into(bench.compared)},
   };
   return {"sluice bench", "bench", std::move(flags)};
 }

@@ -34,6 +34,8 @@ Options parse_options(std::span<const std::string_view> arguments, const Environ
   }
   options.ignored = parse_flags(flag_table(options), options.command, arguments, environment);
   if (options.help || options.help_markdown || options.version) return options;
+  if (options.bench.compared.size() > 2) throw InputError("--compare takes one file or two");
+  if (options.bench.only_compares()) return options;
 
   if (options.source.path.empty() && options.source.hub.model.empty()) {
     throw InputError("no model given: pass -m PATH or -hf OWNER/REPO; see sluice --help");

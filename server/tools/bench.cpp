@@ -10,6 +10,7 @@
 
 #include "backends/host.h"
 #include "engine/error.h"
+#include "server/tools/bench_report.h"
 
 namespace sluice {
 namespace {
@@ -43,8 +44,11 @@ class Cost {
                 1.0 * config_.width * config_.vocabulary_size * outputs);
   }
 
-  double bytes(int passes, int cached_tokens) const {
-    return 1.0 * model_.streamed_bytes() * passes + 1.0 * model_.page_bytes() / kPageTokens * cached_tokens;
+  // What one pass reads, when each of its sequences has `depth` tokens in the cache.
+  double bytes(int depth, int sequences = 1) const {
+    double seen = 0;  // tokens, summed over layers
+    for (const int window : config_.windows) seen += window > 0 ? std::min(window, depth) : depth;
+    return model_.streamed_bytes() + sequences * seen / config_.layers * model_.page_bytes() / kPageTokens;
   }
 
  private:
@@ -77,7 +81,7 @@ class Bench {
     for (PageId page = 1; page < pages; ++page) model.copy_page(0, page);
   }
 
-  void prompt(int depth, int tokens) {
+  BenchCase prompt(int depth, int tokens) {
     const double seconds = median_seconds([&] {
       for (int first = 0; first < tokens; first += kChunkTokens) {
         const int count = std::min(kChunkTokens, tokens - first);
@@ -85,30 +89,24 @@ class Bench {
                   first + count == tokens ? 1 : 0}});
       }
     });
-    report("prompt", depth, tokens, seconds, cost_.bytes((tokens + kChunkTokens - 1) / kChunkTokens, depth),
-           cost_.operations(tokens, 1));
+    double bytes = 0;
+    for (int first = 0; first < tokens; first += kChunkTokens) bytes += cost_.bytes(depth + first);
+    return {"prompt", depth, tokens, seconds, bytes, cost_.operations(tokens, 1)};
   }
 
-  void decode(int depth, int rows) {
+  BenchCase decode(int depth, int rows) {
     const int pages = pages_for(depth + 1);
     std::vector<TokenRun> batch(rows);
     for (int row = 0; row < rows; ++row) {
       batch[row] = {std::span(tokens_).subspan(row, 1), depth, std::span(pages_).subspan(row * pages, pages),
                     1};
     }
-    report("decode", depth, rows, median_seconds([&] { forward(batch); }), cost_.bytes(1, rows * depth),
-           cost_.operations(rows, rows));
+    const double seconds = median_seconds([&] { forward(batch); });
+    return {"decode", depth, rows, seconds, cost_.bytes(depth, rows), cost_.operations(rows, rows)};
   }
 
  private:
   void forward(const std::vector<TokenRun>& batch) { model_.forward(batch, {}); }
-
-  static void report(std::string_view name, int depth, int tokens, double seconds, double bytes,
-                     double operations) {
-    fmt::print("{:<8}{:>7}{:>8}{:>11.1f}{:>10.1f}{:>8.1f}{:>8.0f}\n", name, depth, tokens, seconds * 1e3,
-               tokens / seconds, bytes / seconds / 1e9, operations / seconds / 1e9);
-    std::fflush(stdout);
-  }
 
   Model& model_;
   Cost cost_;
@@ -116,22 +114,56 @@ class Bench {
   std::vector<PageId> pages_;
 };
 
-}  // namespace
+void print_case(const BenchCase& timed) {
+  fmt::print("{:<8}{:>7}{:>8}{:>11.1f}{:>10.1f}{:>8.1f}{:>8.0f}\n", timed.kind, timed.depth, timed.rows,
+             timed.seconds * 1e3, timed.tokens_per_second(), timed.bytes / timed.seconds / 1e9,
+             timed.operations / timed.seconds / 1e9);
+  std::fflush(stdout);
+}
 
-void run_bench(const Checkpoint& checkpoint, Model& model, Backend& backend, const BenchOptions& options) {
-  fmt::print("{}; {} MB of weights read in each step\n", backend.description(),
-             model.streamed_bytes() / 1'000'000);
-  if (const std::optional<DeviceLimits> limits = backend.measure_limits()) {
+void print_heading(const BenchReport& report) {
+  fmt::print("{}; {} MB of weights read in each step, and {:.1f} kB of cache for each token\n",
+             report.backend, report.weight_bytes / 1'000'000, report.cache_bytes_per_token / 1e3);
+  if (const std::optional<DeviceLimits>& limits = report.limits) {
     fmt::print("Limits: memory {:.1f} GB/s, int8 {:.0f} GOPS, f32 {:.0f} GFLOPS\n",
                limits->bytes_per_second / 1e9, limits->integer_operations_per_second / 1e9,
                limits->float_operations_per_second / 1e9);
   }
-  Bench bench(checkpoint.config(), model, options);
   fmt::print("\n{:<8}{:>7}{:>8}{:>11}{:>10}{:>8}{:>8}\n", "", "depth", "rows", "ms", "tok/s", "GB/s", "GOPS");
+}
+
+}  // namespace
+
+void run_bench(const LoadedWeights& weights, Backend& backend, const BenchOptions& options) {
+  std::optional<BenchReport> before;
+  if (!options.compared.empty()) before = read_bench_report(options.compared.front());
+
+  Model& model = *weights.model;
+  BenchReport report{.model = weights.path.string(),
+                     .backend = backend.description(),
+                     .weight_bytes = model.streamed_bytes(),
+                     .cache_bytes_per_token = model.page_bytes() / kPageTokens,
+                     .limits = backend.measure_limits()};
+  Bench bench(weights.checkpoint->config(), model, options);
+  print_heading(report);
+  const auto add = [&](const BenchCase& timed) {
+    print_case(timed);
+    report.cases.push_back(timed);
+  };
   for (const int depth : options.depths) {
-    for (const int tokens : options.prompt_tokens) bench.prompt(depth, tokens);
-    for (const int rows : options.rows) bench.decode(depth, rows);
+    for (const int tokens : options.prompt_tokens) add(bench.prompt(depth, tokens));
+    for (const int rows : options.rows) add(bench.decode(depth, rows));
   }
+
+  if (!options.json.empty()) write_bench_report(report, options.json);
+  if (!before) return;
+  fmt::print("\n");
+  print_comparison(*before, report);
+}
+
+void compare_saved_runs(const BenchOptions& options) {
+  const BenchReport before = read_bench_report(options.compared.front());
+  print_comparison(before, read_bench_report(options.compared.back()));
 }
 
 }  // namespace sluice
