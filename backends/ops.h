@@ -77,7 +77,7 @@ struct RopeAngles {
   Buffer* output;             // [rows, 2 * pairs]
 };
 
-// Several products of one input, which is normalised first if there is a norm.
+// Several products of one input, which is normalised first if there is a norm. It is not also an output.
 struct Project {
   struct Product {
     Linear linear;

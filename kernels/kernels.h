@@ -19,6 +19,9 @@ namespace sluice::kernels {
 // Rows of floats are padded with zeros to a multiple of this, and so are matrices' rows and columns.
 inline constexpr int kPadding = 32;
 
+// Floats from one such row to the next. Rows a large power of two apart would compete for a few cache sets.
+constexpr size_t row_stride(size_t columns) { return ((columns + kPadding - 1) / kPadding | 1) * kPadding; }
+
 // A block of activations is quantised as if its largest were at least this, so that 127 / it is finite.
 inline constexpr float kSmallestActivation = 1e-30F;
 
@@ -38,6 +41,11 @@ struct Matmul {
   void (*prepare)(const float* activations, int blocks, int token, int tokens, std::byte* inputs);
   // Writes `products` [tokens, panel_rows].
   void (*multiply)(const std::byte* panel, int blocks, const std::byte* inputs, int tokens, float* products);
+  // Whether `inputs` are instead plain rows of floats, `row_stride` apart, so that such rows need no
+  // `prepare`.
+  bool takes_rows = false;
+
+  size_t input_bytes(int blocks, int tokens) const { return input_block_bytes * (blocks | 1) * tokens; }
 };
 
 // One head of one token, which attends to the positions from `first` to `last`, both included.

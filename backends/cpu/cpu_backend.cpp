@@ -17,7 +17,7 @@ namespace cpu {
 namespace {
 
 // Raise it with any change to the bits that an op computes, or to the layout of a page.
-constexpr int kNumericsVersion = 1;
+constexpr int kNumericsVersion = 2;
 
 const kernels::KernelSet& choose_kernels(std::string_view name) {
   std::string names;

@@ -15,7 +15,7 @@ bool is_adapted(const Project::Product& product) {
 }
 
 size_t input_bytes(const CpuMatrix& matrix, int rows) {
-  return matrix.matmul().input_block_bytes * matrix.blocks() * rows;
+  return matrix.matmul().input_bytes(matrix.blocks(), rows);
 }
 
 int padded_rank(const LowRank& low_rank) {

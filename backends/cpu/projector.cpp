@@ -18,8 +18,9 @@ void Projector::run(const Project& op, std::span<const Row> rows) {
   plan_inputs(op, group_rows);
 
   for (int first = 0; first < op.rows; first += group_rows) {
-    const Group group{first, std::min(group_rows, op.rows - first)};
-    pool_.for_each(group.count, [&](int row, int thread) { prepare(op, group, row, thread); });
+    const Group group{first, std::min(group_rows, op.rows - first), on_cpu(op.input).row(first)};
+    if (!inputs_.empty())
+      pool_.for_each(group.count, [&](int row, int thread) { prepare(op, group, row, thread); });
     low_ranks_.reduce(op, rows, first, group.count,
                       [&](int row, int thread) { return activations(op, first + row, thread); });
     pool_.for_each(panels, [&](int panel, int) {
@@ -37,9 +38,10 @@ void Projector::plan_inputs(const Project& op, int rows) {
   inputs_.clear();
   const auto add = [&](const Linear& linear) {
     const CpuMatrix& matrix = on_cpu(linear.weights);
+    if (matrix.matmul().takes_rows && !op.norm) return;
     if (std::ranges::count(inputs_, &matrix.matmul(), &Input::matmul) > 0) return;
     inputs_.push_back({&matrix.matmul(), matrix.blocks(), bytes});
-    bytes += round_up<size_t>(matrix.matmul().input_block_bytes * matrix.blocks() * rows, 64);
+    bytes += round_up<size_t>(matrix.matmul().input_bytes(matrix.blocks(), rows), 64);
   };
   for (const auto& product : op.products) {
     add(product.linear);
@@ -70,9 +72,10 @@ void Projector::prepare(const Project& op, Group group, int row, int thread) {
 
 void Projector::multiply(const Linear& linear, int panel, Group group, float* products) const {
   const CpuMatrix& matrix = on_cpu(linear.weights);
-  const Input& input = *std::ranges::find(inputs_, &matrix.matmul(), &Input::matmul);
-  matrix.matmul().multiply(matrix.panel(panel), matrix.blocks(), scratch_.get() + input.offset, group.count,
-                           products);
+  const auto input = std::ranges::find(inputs_, &matrix.matmul(), &Input::matmul);
+  const std::byte* inputs = input == inputs_.end() ? reinterpret_cast<const std::byte*>(group.rows)
+                                                   : scratch_.get() + input->offset;
+  matrix.matmul().multiply(matrix.panel(panel), matrix.blocks(), inputs, group.count, products);
   low_ranks_.add(linear, panel, products);
   if (linear.bias == nullptr) return;
   const size_t width = kernels_.panel_rows;
@@ -83,6 +86,10 @@ void Projector::multiply(const Linear& linear, int panel, Group group, float* pr
 void Projector::compute_panel(const Project::Product& product, int panel, Group group) const {
   using Tile = std::array<float, kMaxGroupRows * kernels::kPadding>;  // [group.count, width]
   const int width = kernels_.panel_rows;
+  const CpuBuffer& output = on_cpu(product.output);
+  const kernels::Strip<float> results{output.row(group.first) + panel * width, output.stride()};
+  // The CPU cannot foresee these scattered lines, and would wait for each in turn.
+  for (int row = 0; row < group.count; ++row) __builtin_prefetch(results[row], /*for writing*/ 1);
   alignas(64) Tile values;
   multiply(product.linear, panel, group, values.data());
   if (product.activation == Activation::gelu) kernels_.gelu(group.count * width, values.data());
@@ -94,9 +101,7 @@ void Projector::compute_panel(const Project::Product& product, int panel, Group 
     multiply(*product.gate, panel, group, gates.data());
     kernels_.gate_silu(gates.data(), group.count * width, values.data());
   }
-  const CpuBuffer& output = on_cpu(product.output);
-  kernels_.write_strip({values.data(), static_cast<size_t>(width)}, group.count, product.accumulate,
-                       {output.row(group.first) + panel * width, output.stride()});
+  kernels_.write_strip({values.data(), static_cast<size_t>(width)}, group.count, product.accumulate, results);
 }
 
 }  // namespace sluice::cpu

@@ -20,6 +20,7 @@ class Projector {
   struct Group {
     int first;
     int count;
+    const float* rows;  // in the op's input, where kernels read them if they need no Input
   };
 
   // A group's activations, as one format's kernel wants them.

@@ -49,7 +49,7 @@ CpuMatrix::CpuMatrix(const TensorView& tensor, Format format, const kernels::Ker
 
 CpuBuffer::CpuBuffer(int rows, int columns)
     : columns_(columns),
-      stride_(odd_multiple(columns, kernels::kPadding)),
+      stride_(kernels::row_stride(columns)),
       memory_(allocate(rows * stride_ * sizeof(float))) {}
 
 void CpuBuffer::write(int rows, const float* from) {

@@ -13,6 +13,8 @@ template <Isa V, typename Number>
 struct FloatMatmul {
   static constexpr int kRows = kPanelRows<V>;
   static constexpr int kColumns = kPadding;
+  // Sums stay in registers for a cut of this many columns, whose weights stay in the nearest cache.
+  static constexpr int kCutColumns = 16384 / (kRows * sizeof(Number));
 
   static void pack(const TensorView& rows, std::byte* panel) {
     const size_t row_bytes = rows.columns * sizeof(Number);
@@ -28,23 +30,25 @@ struct FloatMatmul {
     for (int i = 0; i < blocks * kColumns; ++i) weights[i] = read_stored<Number>(panel, i * kRows + row);
   }
 
-  static void prepare(const float* activations, int blocks, int token, int tokens, std::byte* inputs) {
-    for (int block = 0; block < blocks; ++block) {
-      std::memcpy(reinterpret_cast<float*>(inputs) + (block * tokens + token) * kColumns,
-                  activations + block * kColumns, kColumns * sizeof(float));
-    }
+  static void prepare(const float* activations, int blocks, int token, int /*tokens*/, std::byte* inputs) {
+    std::memcpy(reinterpret_cast<float*>(inputs) + token * row_stride(blocks * kColumns), activations,
+                blocks * kColumns * sizeof(float));
   }
 
   [[gnu::flatten]] static void multiply(const std::byte* panel, int blocks, const std::byte* inputs,
                                         int tokens, float* products) {
     std::memset(products, 0, tokens * kRows * sizeof(float));
-    for (int block = 0; block < blocks; ++block) {
-      const Number* weights = reinterpret_cast<const Number*>(panel) + block * kColumns * kRows;
-      const float* input = reinterpret_cast<const float*>(inputs) + block * tokens * kColumns;
+    const int columns = blocks * kColumns;
+    const int stride = row_stride(columns);
+    for (int cut = 0; cut < columns; cut += kCutColumns) {
+      const int depth = std::min(kCutColumns, columns - cut);
+      const Number* weights = reinterpret_cast<const Number*>(panel) + cut * kRows;
       for_each_tile<kTileTokens>(tokens, [&](auto size, int first) {
+        // Each tile looks further ahead than the last, so that between them they fetch the next cut evenly.
+        const Number* ahead = weights + kPrefetchBytes / sizeof(Number) + depth * first / tokens * kRows;
         FloatTile<V, size, kPanelVectors> tile;
-        tile.accumulate(input + first * kColumns, kColumns, weights, kRows, kColumns,
-                        weights + kPrefetchBytes / sizeof(Number));
+        tile.accumulate(reinterpret_cast<const float*>(inputs) + first * stride + cut, stride, weights, kRows,
+                        depth, ahead);
         tile.for_each([&](int token, int row, auto sum) {
           float* product = products + (first + token) * kRows + row;
           store<V>(load<V>(product) + sum, product);
@@ -53,8 +57,14 @@ struct FloatMatmul {
     }
   }
 
-  static constexpr Matmul kTable{
-      kColumns, kColumns* kRows * sizeof(Number), kColumns * sizeof(float), pack, unpack, prepare, multiply};
+  static constexpr Matmul kTable{kColumns,
+                                 kColumns* kRows * sizeof(Number),
+                                 kColumns * sizeof(float),
+                                 pack,
+                                 unpack,
+                                 prepare,
+                                 multiply,
+                                 /*takes_rows=*/true};
 };
 
 }  // namespace sluice::kernels

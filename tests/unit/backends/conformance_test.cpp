@@ -119,6 +119,13 @@ TEST_CASE("the largest codes times the largest activations do not overflow") {
   }
 }
 
+TEST_CASE("rows of floats that are longer than a cut match the reference, in any batch") {
+  constexpr int kColumns = 1085;
+  std::mt19937 random(10);
+  const Format format = GENERATE(Format::f32, Format::f16, Format::bf16);
+  check_product(RandomTensor(random, format, 19, kColumns), random_floats(random, 15 * kColumns));
+}
+
 TEST_CASE("a product is the dequantised weights times the activations") {
   std::mt19937 random(3);
   for (const FormatInfo& format : all_formats()) {
