@@ -4,6 +4,7 @@
 #   setup.sh build     the compiler and libraries
 #   setup.sh test      those, Catch2, and the Python packages in build/venv
 #   setup.sh lint      those, and the linters
+#   setup.sh arm       the compiler for AArch64, and an emulator
 #   setup.sh runtime   only what a binary built on Debian 12 needs to run there
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -12,7 +13,8 @@ cd "$(dirname "$0")/.."
 build_packages=(ca-certificates g++ make cmake ninja-build "pkgconf|pkg-config" libssl-dev
   "libcurl4-openssl-dev|libcurl4-gnutls-dev" libfmt-dev libspdlog-dev nlohmann-json3-dev
   libpcre2-dev libutf8proc-dev)
-test_packages=("catch2|libcatch2-dev" openssl python3-venv)
+test_packages=("catch2|libcatch2-dev" openssl python3-venv qemu-user)
+arm_packages=(make cmake g++-aarch64-linux-gnu libfmt-dev catch2 qemu-user)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck)
 runtime_packages=(ca-certificates curl libcurl4 libssl3 libfmt9 libspdlog1.10 libpcre2-8-0 libutf8proc2)
 
@@ -76,6 +78,9 @@ case ${1-} in
     install_packages "${build_packages[@]}"
     install_httplib
     ;;
+  arm)
+    install_packages "${arm_packages[@]}"
+    ;;
   test | lint)
     if [[ $1 == lint ]]; then test_packages+=("${lint_packages[@]}"); fi
     install_packages "${build_packages[@]}" "${test_packages[@]}"
@@ -83,7 +88,7 @@ case ${1-} in
     install_python_packages
     ;;
   *)
-    say "usage: $0 build|test|lint|runtime"
+    say "usage: $0 build|test|lint|arm|runtime"
     exit 2
     ;;
 esac

@@ -14,7 +14,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -92,12 +92,17 @@ class Server:
     """Starts at once, and unless `wait` is false, returns when the model is served."""
 
     def __init__(
-        self, *arguments: object, env: Strings | None = None, port: int = 0, wait: bool = True
+        self,
+        *arguments: object,
+        env: Strings | None = None,
+        port: int = 0,
+        wait: bool = True,
+        emulator: Sequence[str] = (),
     ) -> None:
         self.port = port
         self._folder = tempfile.TemporaryDirectory()
         self._log_path = Path(self._folder.name) / "log"
-        command = [str(word) for word in (BINARY, "--port", port, *arguments)]
+        command = [str(word) for word in (*emulator, BINARY, "--port", port, *arguments)]
         with self._log_path.open("wb") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env=_environment(env))
         if not wait:
