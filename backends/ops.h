@@ -52,6 +52,7 @@ struct Linear {
   const Matrix* weights;                    // [outputs, inputs]
   const Buffer* bias = nullptr;             // [1, outputs]
   std::span<const LowRank> low_ranks = {};  // by adapter; may end early
+  float scale = 1;                          // multiplies the weights
 };
 
 // output = the table's row for each token, plus the other tables' for its position and its segment.

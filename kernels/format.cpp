@@ -16,10 +16,8 @@ constexpr auto kFormats =
 template <typename Stored>
 void dequantize(const std::byte* row, int columns, float* weights) {
   if constexpr (Quantized<Stored>) {
-    Unpacked<Stored::kCoding> block{};
     for (int i = 0; i < columns / Stored::kCoding.weights; ++i) {
-      read_stored<Stored>(row, i).unpack(block);
-      block.dequantize(weights + i * Stored::kCoding.weights);
+      read_block<Stored>(row, i).dequantize(weights + i * Stored::kCoding.weights);
     }
   } else {
     for (int i = 0; i < columns; ++i) weights[i] = read_stored<Stored>(row, i);

@@ -26,6 +26,8 @@ struct Half {
     return {static_cast<uint16_t>(sign | (rounded - ((127 - 15) << 23)) >> 13)};
   }
 
+  constexpr Half negated() const { return {static_cast<uint16_t>(bits ^ 0x8000)}; }
+
   constexpr operator float() const {
     const uint32_t shifted = (bits & 0x7FFFU) << 13;
     const bool finite = (bits & 0x7C00) != 0x7C00;

@@ -11,6 +11,12 @@ namespace {
 
 constexpr int kPanelRows = 4;
 
+void round_to_8_bits(std::span<float> values) {
+  float largest = kSmallestActivation;
+  for (const float value : values) largest = std::max(largest, std::abs(value));
+  for (float& value : values) value = std::nearbyint(value * (127 / largest)) * (largest / 127);
+}
+
 // A panel is [blocks, kPanelRows] of the file's own bytes, and an input block is plain floats.
 template <Format kFormat, typename Stored>
 struct ReferenceMatmul {
@@ -39,9 +45,8 @@ struct ReferenceMatmul {
       const std::span input(reinterpret_cast<float*>(inputs) + (block * tokens + token) * kColumns, kColumns);
       std::copy_n(activations + block * kColumns, kColumns, input.begin());
       if constexpr (Quantized<Stored>) {
-        float largest = kSmallestActivation;
-        for (const float value : input) largest = std::max(largest, std::abs(value));
-        for (float& value : input) value = std::nearbyint(value * (127 / largest)) * (largest / 127);
+        constexpr int kWeights = Stored::kCoding.weights;
+        for (int i = 0; i < kColumns; i += kWeights) round_to_8_bits(input.subspan(i, kWeights));
       }
     }
   }

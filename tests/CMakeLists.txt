@@ -31,6 +31,11 @@ add_executable(match_schema schemas/match.cpp)
 target_compile_options(match_schema PRIVATE -O0)
 target_link_libraries(match_schema PRIVATE sluice_engine)
 
+# Unpacks weights for the tests in models/.
+add_executable(unpack_weights models/unpack.cpp)
+target_compile_options(unpack_weights PRIVATE -O0)
+target_link_libraries(unpack_weights PRIVATE sluice_kernels)
+
 add_executable(sampling_benchmark benchmarks/sampling.cpp)
 target_link_libraries(sampling_benchmark PRIVATE sluice_engine)
 

@@ -76,6 +76,9 @@ void Projector::multiply(const Linear& linear, int panel, Group group, float* pr
   const std::byte* inputs = input == inputs_.end() ? reinterpret_cast<const std::byte*>(group.rows)
                                                    : scratch_.get() + input->offset;
   matrix.matmul().multiply(matrix.panel(panel), matrix.blocks(), inputs, group.count, products);
+  if (linear.scale != 1) {
+    for (float& product : std::span(products, group.count * kernels_.panel_rows)) product *= linear.scale;
+  }
   low_ranks_.add(linear, panel, products);
   if (linear.bias == nullptr) return;
   const size_t width = kernels_.panel_rows;

@@ -174,11 +174,8 @@ void decode(Cursor& cursor, Type type, std::vector<T>& values) {
 
 // For errors: GGUF's name for a tensor type that is not a Format.
 std::string foreign_type_name(uint32_t id) {
-  static const std::map<uint32_t, std::string_view> names{
-      {3, "Q4_1"},     {7, "Q5_1"},    {9, "Q8_1"},     {10, "Q2_K"},  {11, "Q3_K"},   {15, "Q8_K"},
-      {16, "IQ2_XXS"}, {17, "IQ2_XS"}, {18, "IQ3_XXS"}, {19, "IQ1_S"}, {20, "IQ4_NL"}, {21, "IQ3_S"},
-      {22, "IQ2_S"},   {23, "IQ4_XS"}, {24, "I8"},      {25, "I16"},   {26, "I32"},    {27, "I64"},
-      {28, "F64"},     {29, "IQ1_M"},  {34, "TQ1_0"},   {35, "TQ2_0"}, {39, "MXFP4"}};
+  static const std::map<uint32_t, std::string_view> names{{9, "Q8_1"}, {15, "Q8_K"}, {24, "I8"}, {25, "I16"},
+                                                          {26, "I32"}, {27, "I64"},  {28, "F64"}};
   return names.contains(id) ? std::string(names.at(id)) : std::to_string(id);
 }
 

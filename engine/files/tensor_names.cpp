@@ -43,13 +43,16 @@ constexpr auto kRoles = std::to_array<RoleNames>({
     {Role::classifier, "cls.output", "classifier"},
 });
 
+// By Part.
+constexpr auto kEndings = std::to_array({".weight", ".bias", ".scale", ".input_scale"});
+
 }  // namespace
 
 std::string tensor_name(Naming naming, TensorKey key) {
   const RoleNames& names = *std::ranges::find(kRoles, key.role, &RoleNames::role);
   std::string_view pattern = naming == Naming::gguf ? names.gguf : names.hugging_face;
   if (naming == Naming::hugging_face_bert && !names.bert.empty()) pattern = names.bert;
-  return fmt::format(fmt::runtime(pattern), key.layer) + (key.part == Part::bias ? ".bias" : ".weight");
+  return fmt::format(fmt::runtime(pattern), key.layer) + kEndings.at(static_cast<size_t>(key.part));
 }
 
 std::vector<TensorKey> tensor_keys(int layers) {
@@ -57,8 +60,8 @@ std::vector<TensorKey> tensor_keys(int layers) {
   for (const RoleNames& names : kRoles) {
     const int copies = names.gguf.starts_with("blk.") ? layers : 1;
     for (int layer = 0; layer < copies; ++layer) {
-      keys.push_back({names.role, layer, Part::weight});
-      keys.push_back({names.role, layer, Part::bias});
+      for (size_t part = 0; part < kEndings.size(); ++part)
+        keys.push_back({names.role, layer, static_cast<Part>(part)});
     }
   }
   return keys;

@@ -67,7 +67,9 @@ enum class Role : uint8_t {
   mlp_output_norm,
 };
 
-enum class Part : uint8_t { weight, bias };
+// `scale` is one number that multiplies a whole matrix, as in NVFP4 files. `input_scale` goes with it,
+// and serves only hardware that rounds activations to four bits.
+enum class Part : uint8_t { weight, bias, scale, input_scale };
 
 struct TensorKey {
   Role role = Role::embedding;

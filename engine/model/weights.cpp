@@ -63,8 +63,12 @@ const Buffer* WeightLoader::vector(TensorKey key, int size) {
 
 Linear WeightLoader::linear(Role role, int layer, int outputs, int inputs) {
   const TensorKey bias{role, layer, Part::bias};
+  float scale = 1;
+  if (const TensorKey key{role, layer, Part::scale}; has(key)) dequantize_row(take(key, 1, 1), 0, &scale);
+  if (const TensorKey key{role, layer, Part::input_scale}; has(key)) take(key, 1, 1);
   return {matrix({role, layer}, outputs, inputs), has(bias) ? vector(bias, outputs) : nullptr,
-          load_low_ranks(options_.adapters, {{role, layer}, outputs, inputs}, config(), backend_, weights_)};
+          load_low_ranks(options_.adapters, {{role, layer}, outputs, inputs}, config(), backend_, weights_),
+          scale};
 }
 
 Linear WeightLoader::tied_output(const Matrix* embedding) {

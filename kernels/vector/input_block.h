@@ -1,87 +1,97 @@
-// One block of one token's activations, quantised to 8 bits for weights of a given coding.
+// How a coding's products are summed, and one block of one token's activations, quantised to suit.
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "kernels/kernels.h"
-#include "kernels/vector/packed_block.h"
+#include "kernels/vector/packed_codes.h"
 
 namespace sluice::kernels {
 
-// Two 8-bit products can overflow 16 bits, so there such a code goes in as two 4-bit digits.
-template <Isa V, int kBits>
-inline constexpr int kDigits = V::kPartialBits == 16 && kBits == 8 ? 2 : 1;
+// Dot products take unsigned weights, so levels are raised by this much. To make up for it, a sum
+// starts from minus that times the sum of its inputs.
+constexpr int raise_for(const Coding& coding) {
+  return coding.highest_level() - coding.lowest_level() > INT8_MAX ? 128 : -coding.lowest_level();
+}
 
-// How products of codes and inputs are summed without overflow. A run of quads is added up in the
-// instruction set's partial sums, and then scaled and added to a 32-bit total.
-template <Isa V, Coding kCoding>
-struct Runs {
-  static constexpr int kDigitCount = kDigits<V, kCoding.bits>;
-  static constexpr int kDigitBits = kCoding.bits / kDigitCount;
-  static constexpr int kBias = kCoding.bias >> (kCoding.bits - kDigitBits);  // of the top digit
+// All that a tile knows of a coding: codings that agree in it share their tiles' code. A run of quads is
+// added up in the instruction set's partial sums, and then scaled and added to a 32-bit total.
+struct Sums {
+  int weights;
+  int groups;
+  bool has_minimum;
+  bool raised;
+  int digits;  // two products of 8-bit numbers can overflow 16 bits, so there a level is two 4-bit digits
+  int run_quads;
 
-  // A partial sum starts from -bias * the run's inputs. It may wrap on the way, so long as the
-  // true sum, of products of (code - bias), fits.
-  static constexpr int kLargestCode = std::max(kBias, (1 << kDigitBits) - 1 - kBias);
-  static constexpr unsigned kQuadsThatFit =
-      V::kPartialBits == 16 ? INT16_MAX / (2 * 127 * kLargestCode) : kStripeQuads;
+  constexpr int run_columns() const { return run_quads * 4; }
+  constexpr int runs() const { return weights / run_columns(); }
+  constexpr int minimum_pairs() const { return has_minimum ? std::max(groups / 2, 1) : 0; }
 
-  static constexpr int kQuads =
-      std::min<int>(std::bit_floor(kQuadsThatFit), (kCoding.group == 0 ? kStripeColumns : kCoding.group) / 4);
-  static constexpr int kColumns = kQuads * 4;
-  static constexpr int kCount = kCoding.weights / kColumns;
+  template <typename Quads>
+  constexpr Quads digit_of(Quads levels, int digit) const {
+    return digits == 1 ? levels : levels >> digit * 4 & 0x0F0F0F0F;
+  }
 };
 
-template <Isa V, Coding kCoding>
+template <Isa V>
+constexpr Sums sums_for(const Coding& coding) {
+  const int digits = V::kPartialBits == 16 && raise_for(coding) == 128 ? 2 : 1;
+  // A partial sum may wrap on the way, so long as the true sum fits.
+  const int largest = digits == 2 ? 15 : std::max(-coding.lowest_level(), coding.highest_level());
+  int quads = stripe_quads(coding.group_count() == 0 ? coding.weights : coding.groups.weights);
+  while (V::kPartialBits == 16 && quads * 2 * 127 * largest > INT16_MAX) quads /= 2;
+  return {coding.weights, coding.group_count(), coding.has_minimum, raise_for(coding) != 0, digits, quads};
+}
+
+template <Isa V, Sums kSums>
 struct InputBlock {
-  using Run = Runs<V, kCoding>;
-  static_assert(kCoding.bias == 0 || !kCoding.has_minimum, "`offsets` serves one or the other");
+  static_assert(!kSums.raised || !kSums.has_minimum, "`offsets` serves one or the other");
 
-  int8_t values[kCoding.weights];
+  int8_t values[kSums.weights];
   float scale;
-  // With a bias, the partial sum that each run starts from. With minimums, the groups' 16-bit sums,
-  // paired as a quad of minimums is split: (0, 2), (1, 3), (4, 6) and so on.
-  int32_t offsets[kCoding.has_minimum ? kCoding.groups() / 2 : Run::kCount];
+  // With raised levels, the partial sum that each run starts from. With minimums, the groups' 16-bit
+  // sums, in pairs.
+  int32_t offsets[kSums.has_minimum ? kSums.minimum_pairs() : kSums.runs()];
 
-  void quantize(const float* activations) {
+  void quantize(const float* activations, int raise) {
     auto largest = splat<V>(kSmallestActivation);
-    for (int i = 0; i < kCoding.weights; i += V::kLanes) {
+    for (int i = 0; i < kSums.weights; i += V::kLanes) {
       const auto some = load<V>(activations + i);
       largest = V::max(largest, V::max(some, -some));
     }
     const float range = max_of<V>(largest);
     scale = range / 127;
-    for (int i = 0; i < kCoding.weights; i += V::kLanes) {
+    for (int i = 0; i < kSums.weights; i += V::kLanes) {
       V::store(V::round(load<V>(activations + i) * (127 / range)), values + i);
     }
-    if constexpr (kCoding.has_minimum) {
+    if constexpr (kSums.has_minimum) {
       sum_groups();
     } else {
-      start_runs();
+      start_runs(kSums.digit_of(raise, kSums.digits - 1));
     }
   }
 
  private:
   void sum_groups() {
-    int sums[kCoding.groups()] = {};
-    for (int group = 0; group < kCoding.groups(); ++group) {
-      for (int i = 0; i < kCoding.group; ++i) sums[group] += values[group * kCoding.group + i];
+    constexpr int kColumns = kSums.weights / std::max(kSums.groups, 1);
+    int16_t sums[2 * kSums.minimum_pairs()] = {};
+    for (int group = 0; group < kSums.weights / kColumns; ++group) {
+      for (int i = 0; i < kColumns; ++i) sums[group] += values[group * kColumns + i];
     }
-    for (int pair = 0; pair < kCoding.groups() / 2; ++pair) {
-      const int group = pair / 2 * 4 + pair % 2;
-      offsets[pair] = (sums[group] & 0xFFFF) | sums[group + 2] << 16;
-    }
+    std::memcpy(offsets, sums, sizeof(offsets));
   }
 
-  void start_runs() {
-    for (int run = 0; run < Run::kCount; ++run) {
+  void start_runs(int raise) {
+    for (int run = 0; run < kSums.runs(); ++run) {
       int front = 0;
       int back = 0;
-      for (int i = run * Run::kColumns; i < (run + 1) * Run::kColumns; i += 4) {
+      for (int i = run * kSums.run_columns(); i < (run + 1) * kSums.run_columns(); i += 4) {
         front += values[i] + values[i + 1];
         back += values[i + 2] + values[i + 3];
       }
-      offsets[run] = V::partial(-Run::kBias * front, -Run::kBias * back);
+      offsets[run] = V::partial(-raise * front, -raise * back);
     }
   }
 };

@@ -17,12 +17,13 @@ namespace sluice::kernels {
 // A quad is four bytes, from four consecutive columns, in one 32-bit lane.
 template <typename V>
 concept Isa = requires(typename V::Floats floats, typename V::Ints ints, Half* halves, const BFloat* bfloats,
-                       int8_t* bytes) {
+                       int8_t* bytes, const uint8_t* table, const uint32_t* words, const int32_t* indexes) {
   V::kLanes;
   V::kPartialBits;  // the width in which `dot` adds: 32, or 16 with wrapping
 
   V::load(halves);
   V::load(bfloats);
+  V::load(table);  // a byte to a lane
   V::store(floats, halves);
   V::store(ints, bytes);
 
@@ -31,14 +32,25 @@ concept Isa = requires(typename V::Floats floats, typename V::Ints ints, Half* h
   V::max(floats, floats);
   V::round(floats);
 
+  V::lookup(table, ints);     // for each byte, its entry of 16
+  V::gather(words, indexes);  // for each lane, its word
+
   V::dot(ints, ints);               // a quad of unsigned codes . a quad of signed inputs, as a partial sum
   V::dot(ints, ints, ints);         // a partial sum + that
   V::partial(0, 0);                 // a lane of partial sum, from the sums for a quad's two halves
-  V::multiplier(ints, 0);           // one signed byte of each quad, in the form that `add_scaled` takes
-  V::multiplier(1);                 // a constant in that form
+  V::multiplier(ints);              // numbers of 16 bits, in the form that `add_scaled` takes
   V::add_scaled(ints, ints, ints);  // total + partial sum * multiplier
   V::dot_pairs(ints, ints, ints);   // total + a pair of 16-bit integers . another
 };
+
+template <size_t kBytes, typename Element>
+struct VectorOf {
+  typedef Element Type __attribute__((vector_size(kBytes)));  // NOLINT(modernize-use-using): GCC needs this
+};
+
+// A vector seen as other elements.
+template <Isa V, typename Element>
+using Lanes = typename VectorOf<sizeof(typename V::Ints), Element>::Type;
 
 inline constexpr int kCacheLine = 64;
 

@@ -1,105 +1,122 @@
-// One block of quantised weights for each row of a panel, interleaved, in the file's own size.
-//
-// A line holds one quad from each row, so a vector load gives the same four columns of many rows.
-// Codes narrower than a byte share lines: first their low nibbles, two quads to a line, and then
-// whatever bits are left, as many quads to a line as fit.
+// One block of quantised weights for each row of a panel, and how it becomes what a tile multiplies.
 #pragma once
 
-#include "kernels/blocks.h"
-#include "kernels/vector/isa.h"
+#include "kernels/vector/integer_tile.h"
+#include "kernels/vector/packed_codes.h"
 
 namespace sluice::kernels {
 
-// kQuads quads of kBits-bit values, for each row of a panel.
-template <Isa V, int kBits, int kQuads>
-class BitPlanes {
+template <Isa V, const Coding& kCoding>
+class PackedBlock {
  public:
+  static constexpr Sums kSums = sums_for<V>(kCoding);
+
+  // Whether one quad is cheap to get at without the rest of the block.
+  static constexpr bool kRandomAccess = std::same_as<PackedCodes<V, kCoding>, PlaneCodes<V, kCoding>>;
+
   // Call once for a row, on zeroed memory.
-  void put(int row, const void* values) {
-    int32_t quads[kQuads];
-    std::memcpy(quads, values, sizeof(quads));
-    for (int quad = 0; quad < kQuads; ++quad) {
-      if constexpr (kBits == 8) {
-        lines_[quad][row] = quads[quad];
-      } else {
-        lines_[quad / 2][row] |= (quads[quad] & kNibbles) << quad % 2 * 4;
-        if constexpr (kTopBits > 0)
-          lines_[top_line(quad)][row] |= (quads[quad] & kTops) >> 4 << top_shift(quad);
-      }
+  void put(int row, const Unpacked<kCoding>& block) {
+    scales_[0][row] = block.scale;
+    if constexpr (kCoding.has_minimum) scales_[1][row] = block.minimum_scale;
+    if constexpr (kGroups > 0) {
+#pragma GCC unroll 32
+      for (int i = 0; i < kFactors; ++i) factors_.put(row, i * kFactorBits, kFactorBits, block.factors[i]);
+    }
+    codes_.put(row, block.codes);
+  }
+
+  void dequantize(int row, float* weights) const {
+    const int vector = row / V::kLanes;
+    const int lane = row % V::kLanes;
+    Unpacked<kCoding, PlainCodes<kCoding>> block{};
+    block.scale = scales_[0][row];
+    if constexpr (kCoding.has_minimum) block.minimum_scale = scales_[1][row];
+    if constexpr (kGroups > 0) {
+      for (int i = 0; i < kFactors; ++i) block.factors[i] = factor(i, vector)[lane];
+    }
+    codes_.for_each([&](int stripe, int quad, int v, Ints codes) {
+      const int32_t four = codes[lane];
+      if (v == vector) std::memcpy(&block.codes[stripe * kStripeColumns + quad * 4], &four, 4);
+    });
+    block.dequantize(weights);
+  }
+
+  void widen(BlockScales<V, kSums>& scales) const {
+#pragma GCC unroll 2
+    for (int v = 0; v < kPanelVectors; ++v) {
+      scales.scale[v] = load_scales(&scales_[0][v * V::kLanes]) * kCoding.unit;
+      if constexpr (kCoding.has_minimum) scales.minimum_scale[v] = -load_scales(&scales_[1][v * V::kLanes]);
+      if constexpr (kGroups > 0) widen_factors(scales, v);
     }
   }
 
-  void get(int row, void* values) const {
-    int32_t quads[kQuads];
-    for (int quad = 0; quad < kQuads; ++quad)
-      quads[quad] = extract(quad, [&](int line) { return lines_[line][row]; });
-    std::memcpy(values, quads, sizeof(quads));
+  // One digit of one quad of codes, for each row of a vector.
+  typename V::Ints digits(int stripe, int digit, int quad, int vector) const {
+    return digit_of(codes_.quads(stripe, quad, vector), digit);
   }
 
-  // One quad of each row in one of the panel's vectors, a byte to a value.
-  typename V::Ints quads(int quad, int vector) const {
-    return extract(quad, [&](int line) { return load_ints<V>(&lines_[line][vector * V::kLanes]); });
+  void expand(ExpandedBlock<V, kSums>& expanded) const {
+    codes_.for_each([&](int stripe, int quad, int v, Ints codes) {
+#pragma GCC unroll 2
+      for (int digit = 0; digit < kSums.digits; ++digit)
+        expanded.values[stripe][digit][quad][v] = digit_of(codes, digit);
+    });
   }
 
  private:
-  static constexpr int kTopBits = kBits - 4;
-  static constexpr int32_t kNibbles = 0x0F0F0F0F;
-  static constexpr int32_t kTops = kBits == 8 ? 0 : ((1 << kTopBits) - 1) * 0x10101010;
+  using Ints = typename V::Ints;
+  using BlockScale = Scale<kCoding.scale_type>;
 
-  static constexpr int top_line(int quad) { return kQuads / 2 + quad * kTopBits / 8; }
-  static constexpr int top_shift(int quad) { return quad * kTopBits % 8; }
+  static constexpr int kGroups = kCoding.group_count();
+  static constexpr int kFactors = kCoding.factor_count();
+  static constexpr int kFactorBits = kCoding.groups.bits;
 
-  template <typename Read>
-  static auto extract(int quad, const Read& read) {
-    if constexpr (kBits == 8) {
-      return read(quad);
+  // Each digit of each code's raised level.
+  static constexpr auto kDigitTables = [] {
+    std::array<std::array<uint8_t, 16>, kSums.digits> tables{};
+    for (int code = 0; code < 16; ++code) {
+      const int raised = kCoding.levels[code] + raise_for(kCoding);
+      for (int digit = 0; digit < kSums.digits; ++digit) tables[digit][code] = kSums.digit_of(raised, digit);
+    }
+    return tables;
+  }();
+
+  static Ints digit_of(Ints codes, int digit) {
+    if constexpr (kCoding.has_levels()) return V::lookup(kDigitTables[digit].data(), codes);
+    return kSums.digit_of(codes, digit);
+  }
+
+  static typename V::Floats load_scales(const BlockScale* scales) {
+    if constexpr (std::same_as<BlockScale, Half>) {
+      return V::load(scales);
     } else {
-      auto values = read(quad / 2) >> quad % 2 * 4 & kNibbles;
-      if constexpr (kTopBits > 0) {
-        const auto tops = read(top_line(quad));
-        const int shift = top_shift(quad);
-        values |= (shift < 4 ? tops << (4 - shift) : tops >> (shift - 4)) & kTops;
-      }
-      return values;
+      decltype(scales->widen()) wide[V::kLanes];
+      for (int lane = 0; lane < V::kLanes; ++lane) wide[lane] = scales[lane].widen();
+      return V::load(wide);
     }
   }
 
-  int32_t lines_[kQuads * kBits / 8][kPanelRows<V>];
-};
-
-// Codes are packed, and multiplied, in stripes of 32 columns.
-inline constexpr int kStripeColumns = 32;
-inline constexpr int kStripeQuads = kStripeColumns / 4;
-
-template <Isa V, int kBits>
-using Stripe = BitPlanes<V, kBits, kStripeQuads>;
-
-template <Isa V, Coding kCoding>
-struct PackedBlock {
-  static constexpr int kStripes = kCoding.weights / kStripeColumns;
-  static constexpr bool kHasFactors = kCoding.factors() > 0;
-
-  struct NoFactors {};
-  using Factors =
-      std::conditional_t<kHasFactors, BitPlanes<V, kCoding.factor_bits, kCoding.factors() / 4>, NoFactors>;
-
-  Half scales[kCoding.has_minimum ? 2 : 1][kPanelRows<V>];  // the codes', then the minimums'
-  [[no_unique_address]] Factors factors;
-  Stripe<V, kCoding.bits> stripes[kStripes];
-
-  void put(int row, const Unpacked<kCoding>& block) {
-    scales[0][row] = block.scale;
-    if constexpr (kCoding.has_minimum) scales[1][row] = block.minimum_scale;
-    if constexpr (kHasFactors) factors.put(row, block.factors.data());
-    for (int i = 0; i < kStripes; ++i) stripes[i].put(row, &block.codes[i * kStripeColumns]);
+  Ints factor(int index, int vector) const {
+    return factors_.field(index * kFactorBits, kFactorBits, vector);
   }
 
-  void get(int row, Unpacked<kCoding>& block) const {
-    block.scale = scales[0][row];
-    if constexpr (kCoding.has_minimum) block.minimum_scale = scales[1][row];
-    if constexpr (kHasFactors) factors.get(row, block.factors.data());
-    for (int i = 0; i < kStripes; ++i) stripes[i].get(row, &block.codes[i * kStripeColumns]);
+  void widen_factors(BlockScales<V, kSums>& scales, int v) const {
+#pragma GCC unroll 16
+    for (int group = 0; group < kGroups; ++group) {
+      const Ints scale = kCoding.groups.scale(factor(group, v));
+      for (int digit = 0; digit < kSums.digits; ++digit) {
+        scales.multipliers[group][digit][v] = V::multiplier(scale << digit * 4);
+      }
+      if (kCoding.has_minimum && group % 2 == 0) {
+        scales.minimum_pairs[group / 2][v] = factor(kGroups + group, v) | factor(kGroups + group + 1, v)
+                                                                              << 16;
+      }
+    }
   }
+
+  PackedCodes<V, kCoding> codes_;
+  BlockScale scales_[kCoding.has_minimum ? 2 : 1][kPanelRows<V>];  // the codes', then the minimums'
+  [[no_unique_address]] BitRecord<V, kFactors * kFactorBits> factors_;
 };
 
 }  // namespace sluice::kernels

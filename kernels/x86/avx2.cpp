@@ -19,6 +19,8 @@ struct Avx2 {
     return Floats(Ints(_mm256_cvtepu16_epi32(load_16_bytes(from))) << 16);
   }
 
+  static Ints load(const uint8_t* from) { return Ints(_mm256_cvtepu8_epi32(_mm_loadu_si64(from))); }
+
   static void store(Floats values, Half* to) {
     _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
   }
@@ -34,6 +36,18 @@ struct Avx2 {
   static Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
   static Ints round(Floats values) { return Ints(_mm256_cvtps_epi32(values)); }
 
+  static Ints lookup(const uint8_t* table, Ints indexes) {
+    return Ints(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load_16_bytes(table)), __m256i(indexes)));
+  }
+
+  // Broadcasts and blends: the gather instruction is slower on most CPUs that lack AVX-512.
+  static Ints gather(const uint32_t* words, const int32_t* indexes) {
+    const auto word = [&](int lane) { return _mm256_set1_epi32(static_cast<int>(words[indexes[lane]])); };
+    const auto two = [&](int lane) { return _mm256_blend_epi32(word(lane), word(lane + 1), 0xAA); };
+    const auto four = [&](int lane) { return _mm256_blend_epi32(two(lane), two(lane + 2), 0xCC); };
+    return Ints(_mm256_blend_epi32(four(0), four(4), 0xF0));
+  }
+
   // A partial sum is two 16-bit halves: one for a quad's first two bytes, one for its last two.
   static int32_t partial(int front, int back) { return (front & 0xFFFF) | back << 16; }
 
@@ -47,13 +61,12 @@ struct Avx2 {
     return partial;
   }
 
-  static Ints multiplier(Ints quads, int byte) {
-    // Both halves of a lane take the byte as their upper one, and shift it down with its sign.
-    const Ints picks = Ints{0, 4, 8, 12, 0, 4, 8, 12} + byte;
-    return Ints(_mm256_srai_epi16(_mm256_shuffle_epi8(__m256i(quads), __m256i(picks * 0x01010101)), 8));
+  static Ints multiplier(Ints values) {
+    const auto halves = __v16hi(values);
+    return Ints(
+        __builtin_shufflevector(halves, halves, 0, 0, 2, 2, 4, 4, 6, 6, 8, 8, 10, 10, 12, 12, 14, 14));
   }
 
-  static Ints multiplier(int value) { return Ints(_mm256_set1_epi16(static_cast<int16_t>(value))); }
   static Ints add_scaled(Ints total, Ints partial, Ints multiplier) {
     return dot_pairs(total, partial, multiplier);
   }

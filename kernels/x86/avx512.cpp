@@ -27,6 +27,8 @@ struct Avx512 {
     return Floats(Ints(_mm512_cvtepu16_epi32(_mm256_loadu_epi16(from))) << 16);
   }
 
+  static Ints load(const uint8_t* from) { return Ints(_mm512_cvtepu8_epi32(_mm_loadu_epi8(from))); }
+
   static void store(Floats values, Half* to) {
     _mm256_storeu_epi16(to, _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
   }
@@ -38,6 +40,14 @@ struct Avx512 {
   static Floats max(Floats a, Floats b) { return _mm512_max_ps(a, b); }
   static Ints round(Floats values) { return Ints(_mm512_cvtps_epi32(values)); }
 
+  static Ints lookup(const uint8_t* table, Ints indexes) {
+    return Ints(_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_epi8(table)), __m512i(indexes)));
+  }
+
+  static Ints gather(const uint32_t* words, const int32_t* indexes) {
+    return Ints(_mm512_i32gather_epi32(_mm512_loadu_epi32(indexes), words, sizeof(*words)));
+  }
+
   static int32_t partial(int front, int back) { return front + back; }
 
   static Ints dot(Ints codes, Ints inputs) { return dot(Ints{}, codes, inputs); }
@@ -48,8 +58,7 @@ struct Avx512 {
     return partial;
   }
 
-  static Ints multiplier(Ints quads, int byte) { return quads << (24 - 8 * byte) >> 24; }
-  static Ints multiplier(int value) { return Ints{} + value; }
+  static Ints multiplier(Ints values) { return values; }
   static Ints add_scaled(Ints total, Ints partial, Ints multiplier) { return total + partial * multiplier; }
 
   static Ints dot_pairs(Ints total, Ints a, Ints b) {

@@ -12,6 +12,7 @@ from gguf import GGMLQuantizationType as Type
 
 from tests.models.predictions import each_kernel_set, largest_error, predict
 from tests.support.checkpoints import TinyModel, random_weights, write_folder, write_gguf
+from tests.support.random_blocks import dequantize, random_blocks
 
 LENGTHS = [1, 2, 5, 33, 70]
 # In nats. Rounding activations to 8 bits moves these sensitive random models by up to 0.12.
@@ -25,32 +26,26 @@ LARGE_BLOCKS = TinyModel(layers=1, width=256, mlp_width=768, heads=4, kv_heads=1
 MIXES = {
     "Q8_0": (SMALL_BLOCKS, [Type.Q8_0]),
     "Q4_0": (SMALL_BLOCKS, [Type.Q4_0]),
-    "Q5_0": (SMALL_BLOCKS, [Type.Q5_0]),
+    "small blocks": (SMALL_BLOCKS, [Type.Q5_0, Type.Q4_1, Type.Q5_1, Type.IQ4_NL, Type.MXFP4]),
     "Q4_K": (LARGE_BLOCKS, [Type.Q4_K]),
-    "Q5_K": (LARGE_BLOCKS, [Type.Q5_K]),
     "Q6_K": (replace(LARGE_BLOCKS, tied=True), [Type.Q6_K]),
-    "mixed": (LARGE_BLOCKS, [Type.Q6_K, Type.Q5_K, Type.Q4_K, Type.Q8_0, Type.F16, Type.Q5_0, Type.Q4_K]),
-}
-
-# Where a block's F16 scales lie, and sizes for them that give weights of mean 0 and a spread near 1.
-SCALES = {
-    Type.Q4_K: (slice(0, 4), [1 / 260, 7.5 / 260]),
-    Type.Q5_K: (slice(0, 4), [1 / 530, 15.5 / 530]),
-    Type.Q6_K: (slice(208, 210), [1 / 1370]),
+    "K": (LARGE_BLOCKS, [Type.Q6_K, Type.Q5_K, Type.Q4_K, Type.Q8_0, Type.F16, Type.Q3_K, Type.Q2_K]),
+    "K and IQ": (LARGE_BLOCKS, [Type.Q4_K, Type.Q5_K, Type.IQ4_XS, Type.IQ4_NL, Type.IQ3_S]),
+    "codebooks": (
+        LARGE_BLOCKS,
+        [Type.IQ3_XXS, Type.IQ2_S, Type.IQ2_XS, Type.IQ2_XXS, Type.IQ1_M, Type.IQ1_S],
+    ),
+    "others": (LARGE_BLOCKS, [Type.NVFP4, Type.TQ1_0, Type.TQ2_0, Type.Q1_0]),
 }
 
 
 def quantise(values, kind):
-    """The gguf package cannot make K blocks, but any bytes are a block once its scales are sane."""
-    if kind not in SCALES:
+    """Where the gguf package cannot round to a type, other weights of the same spread will do."""
+    if kind in (Type.F16, Type.Q8_0, Type.Q4_0):
         return gguf.quantize(values, kind)
-    random = np.random.RandomState(zlib.crc32(values.tobytes()))
-    block_weights, block_bytes = gguf.GGML_QUANT_SIZES[kind]
-    blocks = random.randint(0, 256, (values.size // block_weights, block_bytes), np.uint8)
-    place, sizes = SCALES[kind]
-    scales = random.uniform(0.5, 1.5, (len(blocks), 1)) * values.std() * sizes
-    blocks[:, place] = scales.astype(np.float16).view(np.uint8)
-    return blocks.reshape(len(values), -1)
+    random = np.random.default_rng(zlib.crc32(values.tobytes()))
+    count = values.size // gguf.GGML_QUANT_SIZES[kind][0]
+    return random_blocks(kind.name, count, values.std(), random).reshape(len(values), -1)
 
 
 @pytest.fixture(scope="module")
@@ -68,8 +63,10 @@ def quantised(tmp_path_factory):
             stored[name] = quantise(values, kind), kind
             return stored[name]
 
-        def expand(name, _):
-            return gguf.dequantize(*stored[name]), Type.F32
+        def expand(name, values):
+            rows, kind = stored[name]
+            blocks = rows.view(np.uint8).reshape(-1, gguf.GGML_QUANT_SIZES[kind][1])
+            return dequantize(kind.name, blocks).reshape(values.shape), Type.F32
 
         folder = tmp_path_factory.mktemp(mix)
         file = write_gguf(folder / "quantised.gguf", model, dtype=encode)
@@ -90,6 +87,19 @@ def test_the_tolerance_tells_one_rounding_of_the_weights_from_another(quantised)
     file, _ = quantised("Q4_0")
     _, expected = quantised("Q8_0")
     assert largest_error(predict(file, lengths=LENGTHS), expected) > 2 * TOLERANCE
+
+
+def test_a_scale_beside_a_matrix_multiplies_it(tmp_path):
+    model = replace(SMALL_BLOCKS, model_type="qwen2")  # its biases must not be scaled
+    weights = dict(random_weights(model))
+    plain = write_gguf(tmp_path / "plain.gguf", model, weights=weights)
+    for number, name in enumerate([name for name in weights if name.endswith("proj.weight")]):
+        scale = np.array([2.0 ** (number % 5 - 2)], np.float32)
+        weights[name] = weights[name] / scale
+        weights[name.replace(".weight", ".scale")] = scale
+        weights[name.replace(".weight", ".input_scale")] = 3 * scale
+    scaled = write_gguf(tmp_path / "scaled.gguf", model, weights=weights)
+    assert predict(scaled, lengths=LENGTHS) == predict(plain, lengths=LENGTHS)
 
 
 @each_kernel_set

@@ -226,7 +226,8 @@ def write_gguf(
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH[model.architecture.upper()], model.layers)
     for source_name, values in (weights or random_weights(model)).items():
-        name = names.get_name(source_name, try_suffixes=(".weight", ".bias")) or source_name
+        name = names.get_name(source_name, try_suffixes=(".weight", ".bias", ".scale", ".input_scale"))
+        name = name or source_name
         stored, stored_type = values, gguf.GGMLQuantizationType.F32
         if model.architecture == "llama" and ("q_proj" in source_name or "k_proj" in source_name):
             stored = interleave_head_halves(values, model.head_size)

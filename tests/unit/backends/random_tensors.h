@@ -28,22 +28,36 @@ class RandomTensor {
     for (std::byte& byte : bytes_) byte = static_cast<std::byte>(fill < 0 ? random() : fill);
     for (size_t block = 1; block < bytes_.size(); block += format_info(format).block_bytes) {
       const std::vector<float> numbers = random_floats(random, 2, 0.1F);
-      const Half halves[] = {Half::from(numbers[0]), Half::from(numbers[1])};
-      std::byte* to = &bytes_[block];
-      switch (format) {
-        case Format::f32: std::memcpy(to, numbers.data(), 4); break;
-        case Format::bf16: std::memcpy(to, reinterpret_cast<const char*>(numbers.data()) + 2, 2); break;
-        case Format::q4_k:
-        case Format::q5_k: std::memcpy(to, halves, 4); break;
-        case Format::q6_k: std::memcpy(to + offsetof(Q6_K, scale), halves, 2); break;
-        default: std::memcpy(to, halves, 2);
-      }
+      set_floats(numbers[0], numbers[1], &bytes_[block]);
     }
   }
 
   const TensorView& view() const { return view_; }
 
  private:
+  void set_floats(float first, float second, std::byte* block) const {
+    const Half halves[] = {Half::from(first), Half::from(second)};
+    switch (view_.format) {
+      case Format::f32: std::memcpy(block, &first, 4); break;
+      case Format::bf16: std::memcpy(block, reinterpret_cast<const char*>(&first) + 2, 2); break;
+      case Format::q4_1:
+      case Format::q5_1:
+      case Format::q4_k:
+      case Format::q5_k: std::memcpy(block, halves, 4); break;
+      case Format::q2_k: std::memcpy(block + offsetof(Q2_K, scale), halves, 4); break;
+      case Format::q3_k:
+      case Format::q6_k:
+      case Format::tq1_0:
+      case Format::tq2_0: std::memcpy(block + format_info(view_.format).block_bytes - 2, halves, 2); break;
+      case Format::iq1_m:
+        block[sizeof(IQ1_M) - 1] = (block[sizeof(IQ1_M) - 1] & std::byte{0x8F}) | std::byte{0x20};
+        break;
+      case Format::mxfp4: *block = static_cast<std::byte>(120 + halves[0].bits % 4); break;
+      case Format::nvfp4: break;
+      default: std::memcpy(block, halves, 2);
+    }
+  }
+
   TensorView view_;
   std::vector<std::byte> bytes_;
 };

@@ -104,7 +104,7 @@ TEST_CASE("a damaged GGUF tensor is refused by name") {
   const auto check_tensor = [](const GgufTensor& tensor, std::string_view cause) {
     check_damage([&](auto& parts) { parts.tensors.back() = tensor; }, cause);
   };
-  check_tensor({"t", {8}, 23, 160}, "\"t\" has type IQ4_XS");
+  check_tensor({"t", {8}, 15, 160}, "\"t\" has type Q8_K");
   check_tensor({"t", {8}, 256, 160}, "\"t\" has type 256");
   check_tensor({"t", {8}, 8, 160}, "Q8_0 needs a multiple of 32");
   check_tensor({"t", {8, 1, 1, 1, 1}, 0, 160}, "5 dimensions");
