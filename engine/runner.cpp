@@ -125,6 +125,7 @@ void Runner::advance(SequenceId id, std::span<float> logits) {
     return;
   }
   ++job.usage.generated;
+  job.has_new_line |= outcome->delta.text.find('\n') != std::string::npos;
   note_progress(sequence);
 
   if (Delta& delta = outcome->delta; !delta.text.empty() || !delta.tokens.empty()) {
@@ -167,7 +168,8 @@ void Runner::note_progress(const Sequence& sequence) {
                             .task = SlotTask{.id = sequence.id,
                                              .request = job.generation.request(),
                                              .usage = job.usage,
-                                             .prompt_computed = reached - job.usage.cached}};
+                                             .prompt_computed = reached - job.usage.cached,
+                                             .has_new_line = job.has_new_line}};
 }
 
 // The status goes first, so that whoever has read a request's last event finds its slot idle.

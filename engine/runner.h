@@ -28,6 +28,7 @@ struct Job {
   std::shared_ptr<Channel> channel;
   Usage usage{};
   std::optional<double> started_at{};  // when it first had a slot
+  bool has_new_line = false;
 };
 
 class Runner {

@@ -15,7 +15,8 @@ struct SlotTask {
   int64_t id = 0;  // requests are numbered from 0 as they are submitted
   std::shared_ptr<const Request> request;
   Usage usage;
-  int prompt_computed = 0;  // tokens so far, not counting cached ones
+  int prompt_computed = 0;    // tokens so far, not counting cached ones
+  bool has_new_line = false;  // in the reply so far
 };
 
 struct SlotStatus {

@@ -161,12 +161,14 @@ class FolderCheckpoint final : public MappedCheckpoint {
 
   SamplingDefaults read_sampling_defaults() const override {
     return from_optional_json(path() / "generation_config.json", [](const Json& json) {
-      return SamplingDefaults{.temperature = find_field<float>(json, "temperature"),
-                              .top_k = find_field<int>(json, "top_k"),
-                              .top_p = find_field<float>(json, "top_p"),
-                              .min_p = find_field<float>(json, "min_p"),
-                              .repeat_penalty = find_field<float>(json, "repetition_penalty"),
-                              .repeat_last_n = std::nullopt};
+      return SamplingDefaults{
+          .temperature = find_field<float>(json, "temperature"),
+          .top_k = find_field<int>(json, "top_k"),
+          .top_p = find_field<float>(json, "top_p"),
+          .min_p = find_field<float>(json, "min_p"),
+          .repeat_penalty = find_field<float>(json, "repetition_penalty"),
+          .repeat_last_n = std::nullopt,
+          .suppressed = find_field<std::vector<int>>(json, "suppress_tokens").value_or(std::vector<int>())};
     });
   }
 

@@ -1,8 +1,10 @@
 #include "engine/files/json_file.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <vector>
 
 #include "engine/files/faults.h"
 #include "engine/files/text_file.h"
@@ -32,6 +34,10 @@ std::pair<bool, std::string_view> fits(const nlohmann::json& value) {
   if (std::is_same_v<T, bool>) return {value.is_boolean(), "true or false"};
   if (std::is_same_v<T, float>) return {value.is_number(), "a number"};
   if (std::is_same_v<T, std::string>) return {value.is_string(), "a string"};
+  if constexpr (std::is_same_v<T, std::vector<int>>) {
+    const auto is_integer = [](const nlohmann::json& item) { return fits<int>(item).first; };
+    return {value.is_array() && std::ranges::all_of(value, is_integer), "an array of 32-bit integers"};
+  }
   return {value.is_number_integer() && std::abs(value.get<double>()) <= std::numeric_limits<int>::max(),
           "a 32-bit integer"};
 }
@@ -75,5 +81,6 @@ template std::optional<bool> find_field(const nlohmann::json&, const std::string
 template std::optional<int> find_field(const nlohmann::json&, const std::string&);
 template std::optional<float> find_field(const nlohmann::json&, const std::string&);
 template std::optional<std::string> find_field(const nlohmann::json&, const std::string&);
+template std::optional<std::vector<int>> find_field(const nlohmann::json&, const std::string&);
 
 }  // namespace sluice

@@ -18,8 +18,8 @@ nlohmann::json parse_json_object(std::string_view text);
 // The same for a file, which the error names.
 nlohmann::json read_json_file(const std::filesystem::path& path);
 
-// A bool, int, float or std::string; nothing if it is absent or null. A value of another type throws
-// InputError, naming the key.
+// A bool, int, float, std::string or std::vector<int>; nothing if it is absent or null. A value of another
+// type throws InputError, naming the key.
 template <typename T>
 std::optional<T> find_field(const nlohmann::json& object, const std::string& key);
 

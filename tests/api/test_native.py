@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.support import tiny_tokenizer
-from tests.support.checkpoints import write_gguf
+from tests.support.checkpoints import chain, write_gguf, write_scripted
 
 END = tiny_tokenizer.token_id(tiny_tokenizer.END)
 
@@ -115,6 +115,15 @@ def test_slots_show_counts_and_no_text(start, tiny_gguf):
     assert (used["n_prompt_tokens"], used["params"]["n_predict"]) == (5, 3)
     assert "xyzzy" not in reply.text and "plugh" not in reply.text
     assert start("-m", tiny_gguf, "--no-slots").get("/slots").status == 501
+
+
+def test_a_slot_says_whether_its_reply_has_a_line_break(start, tmp_path):
+    server = start("-m", write_scripted(tmp_path / "m.gguf", chain("a", "b", "c\n", "d")), "-np", 1)
+    for length, expected in [(3, True), (1, False)]:
+        server.call("/completion", prompt="\na", n_predict=length)
+        assert server.get("/slots").json[0]["next_token"] == [
+            {"has_next_token": False, "has_new_line": expected, "n_remain": 0, "n_decoded": length}
+        ]
 
 
 @pytest.mark.parametrize("path", ["/health", "/v1/health"])

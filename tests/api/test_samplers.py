@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from tests.support import tiny_tokenizer
-from tests.support.checkpoints import write_bigram, write_gguf
-from tests.support.server import Server
+from tests.support.checkpoints import write_bigram, write_folder, write_gguf
+from tests.support.server import Server, run_sluice
 
 PIECES = tiny_tokenizer.PIECES
 END = tiny_tokenizer.token_id(tiny_tokenizer.END)
@@ -326,3 +326,15 @@ def test_flags_and_the_file_give_every_default(start, tmp_path):
     reply = server.call("/completion", prompt="a", n_predict=2, logit_bias={"98": 200, "99": 100})
     assert {key: reply["generation_settings"][key] for key in expected} == expected
     assert reply["content"] == "cc"
+
+
+def test_a_folder_names_tokens_that_are_never_sampled(start, tmp_path):
+    folder = write_folder(tmp_path / "m")
+    (folder / "generation_config.json").write_text('{"suppress_tokens": [98]}')
+    reply = start("-m", folder).call(
+        "/completion", prompt="a", n_predict=2, logit_bias={"98": 200, "99": 100}
+    )
+    assert reply["content"] == "cc"
+
+    (folder / "generation_config.json").write_text('{"suppress_tokens": ["b"]}')
+    assert "suppress_tokens must be an array of 32-bit integers" in run_sluice("-m", folder).stderr

@@ -16,6 +16,7 @@ Json slot_json(size_t id, const SlotStatus& slot, const Call& call) {
   const SlotTask& task = *slot.task;
   const std::optional<int> limit = task.request->max_tokens;
   const Json next_token = {{"has_next_token", slot.busy},
+                           {"has_new_line", task.has_new_line},
                            {"n_remain", limit ? std::max(0, *limit - task.usage.generated) : -1},
                            {"n_decoded", task.usage.generated}};
   body.update({{"id_task", task.id},
