@@ -45,6 +45,27 @@ def test_an_effort_reaches_the_template(saying):
     assert server.call("/apply-template", messages=HI, reasoning_effort="low")["prompt"] == "low True"
 
 
+@pytest.mark.parametrize(
+    "keeps",
+    [
+        *(f"{name} | default(DEFAULT)" for name in ("preserve_thinking", "keep_past_thinking")),
+        *(
+            f"not {name} | default(not DEFAULT)"
+            for name in ("clear_thinking", "drop_thinking", "truncate_history_thinking")
+        ),
+    ],
+)
+@pytest.mark.parametrize("flag", ["--reasoning-preserve", "--no-reasoning-preserve"])
+def test_a_flag_decides_whether_earlier_thoughts_are_kept(saying, keeps, flag):
+    wanted = flag == "--reasoning-preserve"
+    condition = f"({keeps.replace('DEFAULT', str(not wanted))} or loop.index0 > last.question)"
+    server = saying(
+        "a", template=JSON_TEMPLATE.replace("loop.index0 > last.question", condition), flags=[flag]
+    )
+    history = [*begun(reasoning_content="Long ago.", content="Hello."), *HI]
+    assert ("Long ago." in server.call("/apply-template", messages=history)["prompt"]) == wanted
+
+
 def test_a_stop_string_applies_to_the_answer_and_not_to_thoughts(saying, stream):
     server = saying("<think>", "Q: why?", "</think>", "7 Q", ": more", " and more")
     reply = ask(server, stream, stop="Q:")

@@ -1,6 +1,7 @@
 """What the routes take and give."""
 
 import base64
+import functools
 import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -8,6 +9,8 @@ from dataclasses import replace
 import numpy as np
 import openai
 import pytest
+import tiktoken
+from langchain_openai import OpenAIEmbeddings
 
 from tests.embeddings import cases
 from tests.embeddings.client import scores, vectors
@@ -52,6 +55,23 @@ def test_ids_that_may_be_openais_are_refused_naming_langchains_setting(embedder)
         with pytest.raises(openai.BadRequestError, match="check_embedding_ctx_length=False"):
             create(model="any", input=foreign)
     assert create(model="any", input=[ids("pear")]).data[0].embedding == vectors(embedder, "pear")[0].tolist()
+
+
+def test_langchain_is_told_its_setting_and_then_gets_true_vectors(embedder, monkeypatch):
+    # OpenAI's tokenizer would be downloaded. This one also gives ids that are valid and not the model's.
+    ranks = {letter.encode(): 10 + place for place, letter in enumerate("aefghiprt ")}
+    foreign = tiktoken.Encoding("foreign", pat_str=".", mergeable_ranks=ranks, special_tokens={})
+    monkeypatch.setattr(tiktoken, "encoding_for_model", lambda _: foreign)
+    texts = ["pear", "the fig"]
+    for name in ({}, {"model": "local"}):
+        client = functools.partial(OpenAIEmbeddings, base_url=f"{embedder.url}/v1", api_key="none", **name)
+        with pytest.raises(openai.BadRequestError, match="check_embedding_ctx_length=False"):
+            client().embed_documents(texts)
+        with pytest.raises(openai.BadRequestError, match="check_embedding_ctx_length=False"):
+            client().embed_query("pear")
+        told = client(check_embedding_ctx_length=False)
+        assert told.embed_documents(texts) == vectors(embedder, texts).tolist()
+        assert told.embed_query("pear") == vectors(embedder, "pear")[0].tolist()
 
 
 def test_dimensions_keeps_the_first_values_and_then_scales(embedder):
