@@ -17,8 +17,8 @@ Descent::Descent(int& depth) : depth_(depth) {
   ++depth_;
 }
 
-Algebra::Algebra(GrammarBuilder& builder, Escapes escapes, bool lenient)
-    : strings(builder, escapes), numbers(builder), lenient_(lenient), steps_left_(kMostSteps) {
+Algebra::Algebra(GrammarBuilder& builder, Escapes escapes, SchemaUse use)
+    : strings(builder, escapes), numbers(builder), use_(use), steps_left_(kMostSteps) {
   leaf({.literals = kNull | kTrue | kFalse,
         .numbers = numbers.all(),
         .strings = strings.all(),
@@ -36,13 +36,15 @@ bool Algebra::enforce(const Origin& origin, const std::function<void()>& work) c
   try {
     work();
     return true;
+  } catch (const Malformed&) {
+    if (!is_for_tool()) throw;
   } catch (const Cycle&) {
-    if (!lenient_ || probes_ > 0) throw;
+    if (!lenient() || probes_ > 0) throw;
   } catch (const Refusal&) {
-    if (!lenient_) throw;
+    if (!lenient()) throw;
   } catch (const InputError& error) {
-    if (lenient_ ? steps_left_ < 0 : origin.empty()) throw;  // with no steps left, nothing can be enforced
-    if (!lenient_) throw Refusal(origin, error.what());
+    if (lenient() ? steps_left_ < 0 : origin.empty()) throw;  // with no steps left, nothing can be enforced
+    if (!lenient()) throw Refusal(origin, error.what());
   }
   return false;
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engine/error.h"
+#include "engine/schema/json_schema.h"
 #include "engine/schema/numbers.h"
 #include "engine/schema/strings.h"
 #include "engine/schema/values.h"
@@ -21,6 +22,12 @@ namespace sluice::schema {
 struct Refusal : InputError {
   Refusal(const Origin& origin, std::string_view reason)
       : InputError("the schema's {} cannot be enforced: {}", origin, reason) {}
+};
+
+// A value that the standard does not allow at its place. Only a tool's schema is excused.
+struct Malformed : InputError {
+  Malformed(std::string_view path, std::string_view reason)
+      : InputError("the schema is not valid at {}: {}", path, reason) {}
 };
 
 // Counts one level of recursion for as long as it lives. Throws InputError past the limit.
@@ -38,11 +45,11 @@ class Descent {
 // Any method may throw InputError.
 class Algebra {
  public:
-  // If `lenient`, what cannot be enforced is skipped.
-  Algebra(GrammarBuilder& builder, Escapes escapes, bool lenient);
+  Algebra(GrammarBuilder& builder, Escapes escapes, SchemaUse use);
 
   GrammarBuilder& builder() const { return strings.builder(); }
-  bool lenient() const { return lenient_; }
+  bool lenient() const { return use_ != SchemaUse::strict_reply; }  // what cannot be enforced is skipped
+  bool is_for_tool() const { return use_ == SchemaUse::arguments; }
   void spend(size_t steps);
   // Runs `work`, and returns whether it finished. A fault in it is skipped, or else refused in origin's name.
   bool enforce(const Origin& origin, const std::function<void()>& work) const;
@@ -111,7 +118,7 @@ class Algebra {
     using Refusal::Refusal;
   };
 
-  bool lenient_;
+  SchemaUse use_;
   int64_t steps_left_;
   int depth_ = 0;
   int probes_ = 0;  // calls of is_empty in progress

@@ -10,7 +10,8 @@ namespace sluice::schema {
 namespace {
 
 void expect(bool found, std::string_view wanted, const Place& value) {
-  if (!found) throw InputError("expected {}, found {}", wanted, value.json->type_name());
+  if (!found)
+    throw Malformed(value.path, fmt::format("expected {}, found {}", wanted, value.json->type_name()));
 }
 
 }  // namespace
@@ -40,7 +41,9 @@ void Keywords::read_count(std::string_view keyword, uint32_t& count) {
   read(keyword, [&](const Place& value) {
     expect(value.json->is_number(), "a count", value);
     const auto number = value.json->get<double>();
-    if (number < 0 || number != std::trunc(number)) throw InputError("expected a count, found {}", number);
+    if (number < 0 || number != std::trunc(number)) {
+      throw Malformed(value.path, fmt::format("expected a count, found {}", number));
+    }
     count = static_cast<uint32_t>(std::min<double>(number, kUnbounded));
   });
 }

@@ -34,7 +34,7 @@ class Keywords {
   bool skipped_any_ = false;
 };
 
-// These throw InputError for a value of another type.
+// These throw Malformed for a value of another type.
 const std::string& as_string(const Place& value);
 Decimal as_decimal(const Place& value);
 void for_each_item(const Place& array, const Keywords::Reading& visit);

@@ -42,9 +42,9 @@ class Reader {
   SchemaId schema(const Place& place) {
     algebra_.spend(1 + place.json->size());
     if (place.json->is_boolean()) return place.json->get<bool>() ? kAnyValue : kNoValue;
-    if (!place.json->is_object() && algebra_.lenient()) return kAnyValue;
+    if (!place.json->is_object() && algebra_.is_for_tool()) return kAnyValue;
     if (!place.json->is_object()) {
-      throw InputError("expected a schema at {}, found {}", place.path, place.json->type_name());
+      throw Malformed(place.path, fmt::format("expected a schema, found {}", place.json->type_name()));
     }
     if (place.json->empty()) return kAnyValue;
 
@@ -59,7 +59,7 @@ class Reader {
     if (own.approximate || asserts_itself(*place.json)) parts.push_back(algebra_.leaf(std::move(own)));
     const SchemaId whole = algebra_.all_of(parts);
     // OpenAPI's keyword, which tool lists use and validators ignore.
-    if (!algebra_.lenient() || !keywords.is_true("nullable")) return whole;
+    if (!algebra_.is_for_tool() || !keywords.is_true("nullable")) return whole;
     return algebra_.any_of({whole, algebra_.leaf({.literals = kNull})});
   }
 
@@ -80,13 +80,14 @@ class Reader {
   Values types(Keywords& keywords) {
     if (!keywords.has("type")) return any_value();
     Values values;
-    const auto add = [&](const Place& type) { add_type(values, as_string(type)); };
+    const auto add = [&](const Place& type) { add_type(values, type); };
     keywords.read("type",
                   [&](const Place& type) { type.json->is_array() ? for_each_item(type, add) : add(type); });
     return keywords.skipped_any() ? any_value() : values;
   }
 
-  void add_type(Values& values, const std::string& name) const {
+  void add_type(Values& values, const Place& type) const {
+    const std::string& name = as_string(type);
     if (name == "null") {
       values.literals |= kNull;
     } else if (name == "boolean") {
@@ -102,7 +103,7 @@ class Reader {
     } else if (name == "object") {
       values.objects = any_value().objects;
     } else {
-      throw InputError("'{:.40}' is not a type", name);
+      throw Malformed(type.path, fmt::format("'{:.40}' is not a type", name));
     }
   }
 

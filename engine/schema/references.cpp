@@ -3,7 +3,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "engine/error.h"
+#include "engine/schema/algebra.h"
 #include "engine/tokenizer/characters.h"
 
 namespace sluice::schema {
@@ -114,7 +114,7 @@ Place References::follow(const Place& from, const std::string& reference) {
     // Generators give ids to inner schemas, and still point from the root.
     if (const std::optional<Place> found = walk(root_, pointer); found && address.empty()) return *found;
   }
-  throw InputError("it points to nothing");
+  throw Malformed(from.path, "its '$ref' points to nothing");
 }
 
 }  // namespace sluice::schema

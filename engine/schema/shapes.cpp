@@ -215,7 +215,7 @@ bool Algebra::subtract(std::vector<Shape>& left, const std::vector<Shape>& right
 void Algebra::subtract_shapes(Values& left, const Values& right, const Origin& origin) {
   spend(1);
   // Unless a keyword was skipped, the scalars are exact.
-  if (right.approximate && (lenient_ || !left.arrays.empty() || !left.objects.empty())) {
+  if (right.approximate && (lenient() || !left.arrays.empty() || !left.objects.empty())) {
     throw InputError("it negates a schema whose own negation of arrays or objects is not exact");
   }
   const bool exact_arrays = subtract(left.arrays, right.arrays, origin);

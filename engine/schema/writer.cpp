@@ -53,21 +53,40 @@ Symbol Writer::value(SchemaId schema) {
 }
 
 Symbol Writer::value(const Values& values) {
-  const bool python = options_.literals == Literals::python;
   std::vector<Symbol> options = {algebra_.numbers.writable(values.numbers), quoted(values.strings)};
-  if ((values.literals & kNull) != 0) options.push_back(builder_.literal(python ? "None" : "null"));
-  if ((values.literals & kTrue) != 0) options.push_back(builder_.literal(python ? "True" : "true"));
-  if ((values.literals & kFalse) != 0) options.push_back(builder_.literal(python ? "False" : "false"));
+  if ((values.literals & kNull) != 0) options.push_back(literal("null", "None"));
+  if ((values.literals & kTrue) != 0) options.push_back(literal("true", "True"));
+  if ((values.literals & kFalse) != 0) options.push_back(literal("false", "False"));
   for (const ArrayShape& shape : values.arrays) options.push_back(array(shape));
   for (const ObjectShape& shape : values.objects) options.push_back(object(shape));
   return builder_.choice(options);
+}
+
+// The templates that write calls in Python still write objects in JSON, so models know both spellings.
+Symbol Writer::literal(std::string_view json, std::string_view python) {
+  if (options_.literals == Literals::json) return builder_.literal(json);
+  return builder_.choice({builder_.literal(json), builder_.literal(python)});
 }
 
 Symbol Writer::quoted(Symbol content) {
   const std::string raw(options_.raw_quote);
   if (!raw.empty()) content = builder_.intersection(content, builder_.text_without({raw}));
   const Symbol quote = builder_.literal(raw.empty() ? "\"" : raw);
-  return builder_.sequence({quote, content, quote});
+  const Symbol usual = builder_.sequence({quote, content, quote});
+  return options_.literals == Literals::json ? usual : builder_.choice({usual, single_quoted(content)});
+}
+
+// Free text may have Python's escape, a bare double quote and a bare line break. Other strings keep JSON's.
+Symbol Writer::single_quoted(Symbol content) {
+  const Strings& strings = algebra_.strings;
+  const Symbol quote = builder_.literal("'");
+  const Symbol character =
+      builder_.choice({builder_.difference(strings.of_length(1, 1), quote), builder_.literal("\\'"),
+                       builder_.literal("\""), builder_.literal("\n")});
+  const Symbol inside = content == strings.all()
+                            ? builder_.repeat(character, 0)
+                            : builder_.intersection(content, builder_.text_without({"'"}));
+  return builder_.sequence({quote, inside, quote});
 }
 
 // A list is one item or more.
@@ -124,7 +143,10 @@ Symbol Writer::distinct_items(const ArrayShape& shape) {
   }
   algebra_.spend(4 * document_.constants.size());
   for (const std::string& constant : document_.constants) {
-    if (builder_.matches(item, constant)) choices.push_back(builder_.literal(constant));
+    const bool is_string = constant.starts_with('"');
+    const std::string text = is_string ? constant.substr(1, constant.size() - 2) : constant;
+    if (!builder_.matches(is_string ? allowed.strings : item, text)) continue;
+    choices.push_back(is_string ? quoted(builder_.literal(text)) : builder_.literal(text));
   }
   if (!builder_.is_nothing(builder_.difference(item, builder_.choice(choices)))) {
     throw InputError("its items are not all from one `enum` of strings or integers");
@@ -151,21 +173,23 @@ Symbol Writer::member(Symbol name, SchemaId schema) {
   return builder_.sequence({key, builder_.literal(":"), space_, value(schema)});
 }
 
-// Any one member that the shape does not name.
-Symbol Writer::other_member(const ObjectShape& shape, Symbol allowed_names) {
+bool Writer::allows_name(const ObjectShape& shape, const std::string& name) {
+  return algebra_.strings.contains(algebra_.normalise(shape.names).strings, name);
+}
+
+std::vector<OtherProperties> Writer::other_members(const ObjectShape& shape) {
   const bool closed = options_.use == SchemaUse::arguments && shape.listings > 0 && !shape.mentions_others;
-  if (closed || shape.others.empty()) return builder_.nothing();
+  if (closed || shape.others.empty()) return {};
   const Strings& strings = algebra_.strings;
   std::vector<Symbol> names;
   for (const Property& property : shape.named) names.push_back(strings.exactly(property.name));
   const Symbol taken = builder_.choice(names);
-  std::vector<Symbol> options;
-  options.reserve(shape.others.size());
-  for (const OtherProperties& others : shape.others) {
-    options.push_back(
-        member(strings.subtract(strings.intersect(others.names, allowed_names), taken), others.value));
+  const Symbol allowed = algebra_.normalise(shape.names).strings;
+  std::vector<OtherProperties> members = shape.others;
+  for (OtherProperties& others : members) {
+    others.names = strings.subtract(strings.intersect(others.names, allowed), taken);
   }
-  return builder_.choice(options);
+  return members;
 }
 
 // An object of fixed members keeps its order, as OpenAI promises, so that a schema can ask for reasons first.
@@ -183,18 +207,19 @@ Symbol Writer::named_members(const ObjectShape& shape, const std::vector<Member>
 
 Symbol Writer::object(const ObjectShape& shape) {
   algebra_.spend(1 + shape.named.size() + shape.others.size());
-  const Strings& strings = algebra_.strings;
-  const Symbol allowed_names = algebra_.normalise(shape.names).strings;
   std::vector<Member> members;
   uint32_t required = 0;
   for (const Property& property : shape.named) {
     const Symbol name =
-        strings.contains(allowed_names, property.name) ? strings.exactly(property.name) : Symbol();
+        allows_name(shape, property.name) ? algebra_.strings.exactly(property.name) : Symbol();
     members.push_back(
         {member(name, property.value), property.required ? Occurs::once : Occurs::at_most_once});
     required += property.required ? 1 : 0;
   }
-  const Symbol other = other_member(shape, allowed_names);
+  std::vector<Symbol> unnamed;
+  for (const OtherProperties& others : other_members(shape))
+    unnamed.push_back(member(others.names, others.value));
+  const Symbol other = builder_.choice(unnamed);
   const bool has_others = !builder_.is_nothing(other);
   const bool may_be_empty = required == 0 && shape.size.min == 0;
 

@@ -22,11 +22,17 @@ class Writer {
   Symbol value(SchemaId schema);
   Symbol value(const Values& values);
 
+  bool allows_name(const ObjectShape& shape, const std::string& name);
+  // Those that the shape takes and does not name.
+  std::vector<OtherProperties> other_members(const ObjectShape& shape);
+
   // If not, a symbol that matches nothing is known to.
   bool has_recursed() const { return has_recursed_; }
 
  private:
+  Symbol literal(std::string_view json, std::string_view python);
   Symbol quoted(Symbol content);
+  Symbol single_quoted(Symbol content);
   Symbol enclosed(char opening, Symbol list, bool may_be_empty, char closing);
   Symbol list_of(Symbol item, Count count);
 
@@ -37,7 +43,6 @@ class Writer {
 
   Symbol object(const ObjectShape& shape);
   Symbol member(Symbol name, SchemaId schema);
-  Symbol other_member(const ObjectShape& shape, Symbol allowed_names);
   Symbol named_members(const ObjectShape& shape, const std::vector<Member>& members);
 
   Algebra& algebra_;

@@ -8,7 +8,6 @@
 #include "engine/validation.h"
 #include "server/api/chat_reply.h"
 #include "server/chat/adaptation.h"
-#include "server/chat/reply_grammar.h"
 #include "server/chat/turn.h"
 #include "server/text.h"
 
@@ -168,7 +167,7 @@ void settle_constraint(Chat& chat, const std::vector<Tool>& tools, const ServedM
   if (chat.output_schema) request.constraint = {};
   if (!request.constraint.grammar) {
     const std::string& fallback = model.options().json_schema;
-    if (!chat.output_schema && !fallback.empty()) chat.output_schema = fallback;
+    if (!chat.output_schema && !fallback.empty()) chat.output_schema = OutputSchema{fallback};
     return;
   }
   if (!tools.empty())
@@ -197,7 +196,8 @@ ReplySyntax shape_reply(const Call& call, const Chat& chat, std::vector<Tool> to
   return {.format = std::move(format),
           .tools = std::move(rules.tools),
           .grammar = rules.grammar,
-          .keeps_thinking_markers = !separate};
+          .keeps_thinking_markers = !separate,
+          .drops_leading_space = chat.output_schema.has_value()};
 }
 
 void report_template_miss(const ServedModel& model, Chat chat, const PromptText& prompt,

@@ -14,6 +14,7 @@
 #include "server/api/generation.h"
 #include "server/chat/conversation.h"
 #include "server/chat/reply_event.h"
+#include "server/chat/reply_grammar.h"
 
 namespace sluice {
 
@@ -31,7 +32,7 @@ struct Chat {
   Conversation conversation{};
   ToolChoice tool_choice{};
   std::optional<bool> parallel_tool_calls{};
-  std::optional<std::string> output_schema{};  // JSON text; holds the content, and not thinking or calls
+  std::optional<OutputSchema> output_schema{};  // holds the content, and not thinking or calls
 
   std::optional<bool> thinking{};
   std::string reasoning_effort{};            // "low", "high", ...; "none" turns thinking off

@@ -1,29 +1,28 @@
 #include "server/api/schema_fields.h"
 
-#include "engine/schema/json_schema.h"
-
 namespace sluice {
 
-std::optional<std::string> read_schema(const Field& schema) {
+std::optional<OutputSchema> read_schema(const Field& schema) {
   if (!schema) return std::nullopt;
-  if (schema.is_boolean()) return schema.boolean() ? "true" : "false";
-  return schema.object_text();
+  if (schema.is_boolean()) return OutputSchema{schema.boolean() ? "true" : "false"};
+  return OutputSchema{schema.object_text()};
 }
 
-std::optional<std::string> read_response_format(const Field& format) {
+std::optional<OutputSchema> read_response_format(const Field& format) {
   const Field type = format["type"];
   if (format.members().empty() || type.string() == "text") return std::nullopt;
-  if (type.string() == "json_object")
-    return read_schema(format["schema"]).value_or(std::string(kAnyObjectSchema));
+  if (type.string() == "json_object") return read_schema(format["schema"]).value_or(any_object_schema());
   if (type.string() != "json_schema") type.expected("text, json_object or json_schema");
-  const Field schema = format["json_schema"] ? format["json_schema"]["schema"] : format["schema"];
-  if (!schema) schema.expected("a JSON Schema");
-  return read_schema(schema);
+  const Field holder = format["json_schema"] ? format["json_schema"] : format;
+  std::optional<OutputSchema> schema = read_schema(holder["schema"]);
+  if (!schema) holder["schema"].expected("a JSON Schema");
+  holder["strict"].read(schema->strict);
+  return schema;
 }
 
-std::optional<std::string> read_output_schema(const Field& body) {
-  std::optional<std::string> schema = read_response_format(body["response_format"]);
-  if (!schema || schema == kAnyObjectSchema) {
+std::optional<OutputSchema> read_output_schema(const Field& body) {
+  std::optional<OutputSchema> schema = read_response_format(body["response_format"]);
+  if (!schema || schema == any_object_schema()) {
     if (const Field own = body["json_schema"]) schema = read_schema(own);
   }
   if (const Field grammar = body["grammar"]; schema && grammar && !grammar.string().empty()) {
@@ -32,10 +31,11 @@ std::optional<std::string> read_output_schema(const Field& body) {
   return schema;
 }
 
-void hold_to_schema(const std::optional<std::string>& schema, const ServedModel& model, Request& request) {
+void hold_to_schema(const std::optional<OutputSchema>& schema, const ServedModel& model, Request& request) {
   const std::string& fallback = model.options().json_schema;
   if (!schema && (request.constraint.grammar || fallback.empty())) return;
-  request.constraint = {.grammar = compile_json_schema(schema.value_or(fallback))};
+  const OutputSchema held = schema.value_or(OutputSchema{fallback});
+  request.constraint = {.grammar = compile_json_schema(held.text, held.use())};
 }
 
 }  // namespace sluice

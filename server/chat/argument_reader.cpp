@@ -1,5 +1,6 @@
 #include "server/chat/argument_reader.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -109,27 +110,49 @@ std::optional<std::string> literal_as_json(Text value) {
   return is_json(json) && !json.starts_with('"') ? std::optional(json) : std::nullopt;
 }
 
+// Null if the signature has no such parameter.
+const ParameterKind* kind_in(const ParameterKinds& kinds, Text name) {
+  if (const auto named = kinds.named.find(name); named != kinds.named.end()) return &named->second;
+  const auto unnamed =
+      std::ranges::find_if(kinds.unnamed, [&](const auto& pair) { return pair.first(name); });
+  return unnamed == kinds.unnamed.end() ? nullptr : &unnamed->second;
+}
+
+bool takes_other_value(const ParameterKind* kind, Text json) {
+  return kind != nullptr && !kind->is_string && (!kind->admits || kind->admits(json));
+}
+
+// A string streams. Any other value waits for its end, since it may turn out to be a string after all. One on
+// which the tool's signatures disagree waits for the end of the arguments, which then fit one of them.
 class TaggedReader : public ArgumentReader {
  public:
-  TaggedReader(const ArgumentFormat& format, const ParameterKinds& kinds) : format_(format), kinds_(kinds) {}
+  TaggedReader(const ArgumentFormat& format, const ToolKinds& kinds) : format_(format), kinds_(kinds) {}
 
   bool read(Text text, size_t& at, std::string& json) override {
+    begin_ = std::min(begin_, at);
     while (place_ != Place::over && step(text, at, json)) {
     }
     return place_ == Place::over;
   }
 
  private:
-  enum class Place : uint8_t { before_key, key, value, over };
+  enum class Place : uint8_t { before_key, key, string, other_value, over };
+
+  struct Undecided {
+    std::string key, as_string, as_other;
+  };
 
   bool step(Text text, size_t& at, std::string& json) {
     if (place_ == Place::key) return read_key(text, at, json);
-    if (place_ == Place::value) return read_value(text, at, json);
+    if (place_ != Place::before_key) return read_value(text, at, json);
     const Match key = match_phrase(text, at, format_.before_key);
     if (key.too_early()) return false;
-    if (key) at = key.end;
-    const bool is_first = std::exchange(is_first_, false);
-    json += key ? (is_first ? "{" : ", ") : (is_first ? "{}" : "}");
+    if (key) {
+      at = key.end;
+      key_.clear();
+    } else {
+      end_arguments(trim(text.substr(begin_, at - begin_)), json);
+    }
     place_ = key ? Place::key : Place::over;
     return true;
   }
@@ -139,7 +162,7 @@ class TaggedReader : public ArgumentReader {
     const Match as_other = match_phrase(text, at, format_.before_value);
     if (as_string.too_early() || as_other.too_early()) return false;
     if (!as_string && !as_other) {
-      held_ += text[at++];
+      key_ += text[at++];
       return true;
     }
     const size_t end = as_string ? as_string.end : as_other.end;
@@ -148,51 +171,79 @@ class TaggedReader : public ArgumentReader {
     if (space.too_early()) return false;
     at = space ? space.end : end;
 
-    const auto declared = kinds_.find(held_);
-    kind_ = declared == kinds_.end() ? ParameterKind() : declared->second;
-    if (!as_string || !as_other) kind_ = {.is_string = !as_other};  // the tag says which
-    json += json_quoted(std::exchange(held_, "")) + (kind_.is_string ? ": \"" : ": ");
-    place_ = Place::value;
+    // In some formats the tag says whether it is a string.
+    candidates_.clear();
+    for (const ParameterKinds& kinds : kinds_) {
+      const ParameterKind* kind = as_string && as_other ? kind_in(kinds, key_) : nullptr;
+      if (kind != nullptr) candidates_.push_back(kind);
+    }
+    const bool is_string =
+        candidates_.empty() ? !as_other : std::ranges::all_of(candidates_, &ParameterKind::is_string);
+    if (is_string) json += begin_member(key_) + '"';
+    place_ = is_string ? Place::string : Place::other_value;
     return true;
   }
 
-  // A string streams. Any other value waits for its end, since it may turn out to be a string after all.
   bool read_value(Text text, size_t& at, std::string& json) {
     Match end = match_exactly(text, at, format_.after_value);
     if (!end && !end.too_early()) end = match_exactly(text, at, trim(format_.after_value));
     if (end.too_early()) return false;
     if (!end) {
-      if (kind_.is_string) {
+      if (place_ == Place::string) {
         json += escaped(text[at++]);
       } else {
         held_ += text[at++];
       }
       return true;
     }
-    json += kind_.is_string ? "\"" : held_value();
-    held_.clear();
+    json += place_ == Place::string ? "\"" : held_member(std::exchange(held_, ""));
     at = end.end;
     place_ = Place::before_key;
     return true;
   }
 
-  [[nodiscard]] std::string held_value() const {
-    const std::optional<std::string> json = literal_as_json(held_);
-    return json && (!kind_.admits || kind_.admits(*json)) ? *json : json_quoted(held_);
+  // Empty if it must wait.
+  std::string held_member(const std::string& value) {
+    const std::optional<std::string> other = literal_as_json(value);
+    if (!other) return begin_member(key_) + json_quoted(value);
+    const auto takers = std::ranges::count_if(
+        candidates_, [&](const ParameterKind* kind) { return takes_other_value(kind, *other); });
+    if (takers == std::ssize(candidates_)) return begin_member(key_) + *other;
+    if (takers == 0) return begin_member(key_) + json_quoted(value);
+    undecided_.push_back({key_, json_quoted(value), *other});
+    return "";
+  }
+
+  void end_arguments(Text arguments, std::string& json) {
+    if (!undecided_.empty()) {
+      // If none of the others fits, it is the last.
+      const ParameterKinds& kinds = *std::find_if(
+          kinds_.begin(), kinds_.end() - 1, [&](const ParameterKinds& each) { return each.fits(arguments); });
+      for (const auto& [key, as_string, as_other] : undecided_) {
+        json += begin_member(key) + (takes_other_value(kind_in(kinds, key), as_other) ? as_other : as_string);
+      }
+    }
+    json += is_first_ ? "{}" : "}";
+  }
+
+  std::string begin_member(Text key) {
+    return (std::exchange(is_first_, false) ? "{" : ", ") + json_quoted(key) + ": ";
   }
 
   const ArgumentFormat& format_;
-  const ParameterKinds& kinds_;
+  const ToolKinds& kinds_;
+  size_t begin_ = Text::npos;  // of the arguments, in the text
   Place place_ = Place::before_key;
   bool is_first_ = true;
+  std::string key_;
+  std::vector<const ParameterKind*> candidates_;  // its kind in each signature that has it
   std::string held_;
-  ParameterKind kind_;
+  std::vector<Undecided> undecided_;
 };
 
 }  // namespace
 
-std::unique_ptr<ArgumentReader> ArgumentReader::make(const ArgumentFormat& format,
-                                                     const ParameterKinds& kinds) {
+std::unique_ptr<ArgumentReader> ArgumentReader::make(const ArgumentFormat& format, const ToolKinds& kinds) {
   if (format.style == ArgumentFormat::Style::tagged) return std::make_unique<TaggedReader>(format, kinds);
   return std::make_unique<BracketedReader>(format.raw_quote);
 }

@@ -15,14 +15,19 @@ struct KnownFormat {
 // A reply is several messages, each on a channel. The recipient may come before the channel or after it.
 KnownFormat gpt_oss() {
   constexpr const char* kNextMessage = "<|end|><|start|>assistant";
+  Phrases after_name;
+  for (const std::string channel : {"<|channel|>commentary", "<|channel|>analysis", ""}) {
+    for (const char* type : {" json", " <|constrain|> json", ""})
+      after_name.push_back(channel + type + "<|message|>");
+  }
   return {.telltale = "<|channel|>final",
           .thinking = {{"<|channel|>analysis<|message|>", kNextMessage, true}},
-          .content = {{{"<|channel|>final<|message|>", "<|channel|>commentary<|message|>"}, kNextMessage}},
+          .content = {{{"<|channel|>final<|message|>", "<|channel|>final <|constrain|> json<|message|>",
+                        "<|channel|>commentary<|message|>"},
+                       kNextMessage}},
           .calls = {{.openings = {" to=functions.", "<|channel|>commentary to=functions.",
                                   "<|channel|>analysis to=functions."},
-                     .after_name = {"<|channel|>commentary json<|message|>", " <|constrain|> json<|message|>",
-                                    "<|channel|>commentary <|constrain|> json<|message|>",
-                                    "<|channel|>commentary<|message|>", " json<|message|>", "<|message|>"}}}};
+                     .after_name = std::move(after_name)}}};
 }
 
 // Its prompt ends with the first ">>>".
@@ -32,11 +37,12 @@ KnownFormat functionary() {
           .calls = {{.openings = {""}, .late_opening = ">>>", .after_name = {"\n"}, .between = ">>>"}}};
 }
 
+// Its template asks for the control token, but IBM's own parser looks for the plain tag.
 KnownFormat granite() {
   constexpr const char* kOpening = R"(<|tool_call|> [{"name": ")";
   return {.telltale = "<|tool_call|> followed by a JSON list",
           .content = {{{"", "<response>"}, "</response>"}},
-          .calls = {{.openings = {kOpening},
+          .calls = {{.openings = {kOpening, R"(<tool_call> [{"name": ")"},
                      .late_opening = kOpening,
                      .after_name = {R"(", "arguments": )"},
                      .between = R"(}, {"name": ")",
@@ -60,6 +66,15 @@ KnownFormat apriel() {
           .content = {{.closing = "\n[END FINAL RESPONSE]"}}};
 }
 
+// Llama 3 may announce a call with a token, indent it, and give its type before its name.
+void add_llama_openings(Phrases& openings) {
+  if (openings != Phrases{R"({"name": ")"}) return;
+  for (const std::string tag : {"", "<|python_tag|>"}) {
+    for (const char* type : {"", R"("type": "function", )"})
+      openings.push_back(tag + "{ " + type + R"("name": ")");
+  }
+}
+
 std::vector<KnownFormat> known_formats() {
   return {gpt_oss(),
           functionary(),
@@ -81,10 +96,7 @@ void apply_known_formats(std::string_view source, ReplyFormat& format) {
     if (known.calls) format.calls = *known.calls;
   }
   format.thinking.expected |= mentions("<think>") || mentions("</think>");
-  // Llama 3 may announce a call with this token.
-  if (Phrases& openings = format.calls.openings; mentions("Environment: ipython") && !openings.empty()) {
-    openings.push_back("<|python_tag|>" + openings.front());
-  }
+  if (mentions("Environment: ipython")) add_llama_openings(format.calls.openings);
 }
 
 CallFormat generic_call_format() {

@@ -5,8 +5,6 @@
 #include <mutex>
 #include <tuple>
 
-#include "engine/grammar/grammar.h"
-#include "engine/schema/json_schema.h"
 #include "server/text.h"
 
 namespace sluice {
@@ -39,7 +37,7 @@ class ReplyGrammar {
         sequence({phrase(format_.thinking.opening), builder_.text_through(closing_of_thinking())});
     const uint32_t most_thoughts = is_free ? kUnbounded : demands_.may_think ? 1 : 0;
     const Symbol reply = sequence({builder_.repeat(thoughts, 0, most_thoughts), builder_.choice(answers)});
-    if (!other_values_.empty()) *other_values_grammar_ = builder_.compile(builder_.choice(other_values_));
+    if (!tested_.empty()) *tested_grammar_ = builder_.compile(builder_.choice(tested_));
     return {builder_.compile(reply), std::move(toolbox_)};
   }
 
@@ -115,9 +113,10 @@ class ReplyGrammar {
     return builder_.complement(sequence({builder_.choice(starts), builder_.any_text()}));
   }
 
-  Symbol content_of_schema(const std::string& schema) {
+  Symbol content_of_schema(const OutputSchema& schema) {
     const ContentFormat& content = format_.content;
-    return sequence({builder_.optional(any_of(content.openings)), gap(), add_json_schema(builder_, schema),
+    return sequence({builder_.optional(any_of(content.openings)), gap(),
+                     add_json_schema(builder_, schema.text, {.use = schema.use()}),
                      builder_.optional(phrase(content.closing))});
   }
 
@@ -145,56 +144,68 @@ class ReplyGrammar {
     if (format.style == Style::json) {
       return sequence({gap(), add_json_schema(builder_, tool.schema, {.use = SchemaUse::arguments})});
     }
-    const std::vector<Member> members = members_of(tool);
-    if (format.style == Style::tagged) return builder_.any_order(members, literal(""));
-    return sequence({literal(format.brackets.substr(0, 1)),
-                     builder_.any_order(members, sequence({literal(","), gap()})),
-                     literal(format.brackets.substr(1))});
+    Symbol list = parameter_lists(tool);
+    if (builder_.is_nothing(list)) list = parameter_lists({tool.name, "true"});
+    if (format.style == Style::tagged) return list;
+    return sequence({literal(format.brackets.substr(0, 1)), list, literal(format.brackets.substr(1))});
   }
 
-  std::vector<Member> members_of(const Tool& tool) {
+  // A choice of the tool's signatures.
+  Symbol parameter_lists(const Tool& tool) {
     const ArgumentFormat& format = format_.calls.arguments;
-    const auto parameters_of = [&](std::string_view schema) {
-      return add_parameters(builder_, schema, format.is_python() ? Literals::python : Literals::json,
-                            format.raw_quote);
-    };
-    const auto member = [&](Symbol key, const Parameter& parameter) {
-      const Symbol value = format.style == Style::tagged
-                               ? tagged_value(parameter)
-                               : sequence({literal(format.before_value), parameter.value});
-      return sequence({phrase(format.before_key), key, value});
-    };
-    std::vector<Member> members;
-    for (const Parameter& parameter : parameters_of(tool.schema)) {
-      toolbox_[tool.name][parameter.name] = kind_of(parameter);
-      members.push_back({member(key_of(parameter.name), parameter),
-                         parameter.required ? Occurs::once : Occurs::at_most_once});
+    const bool is_tagged = format.style == Style::tagged;
+    const Symbol separator = is_tagged ? literal("") : sequence({literal(","), gap()});
+    const std::vector<Signature> signatures = add_signatures(
+        builder_, tool.schema, format.is_python() ? Literals::python : Literals::json, format.raw_quote);
+    std::vector<Symbol> lists;
+    for (const Signature& signature : signatures) {
+      std::vector<Member> members;
+      for (const Parameter& parameter : signature.parameters) {
+        const Symbol value =
+            is_tagged ? tagged_value(parameter) : sequence({literal(format.before_value), parameter.value});
+        members.push_back(
+            {sequence({phrase(format.before_key), key_of(parameter), value}), parameter.occurs});
+      }
+      lists.push_back(builder_.any_order(members, separator, signature.least, signature.most));
+      if (!is_tagged || builder_.is_nothing(lists.back())) continue;
+      ParameterKinds& kinds = toolbox_[tool.name].emplace_back(kinds_of(signature));
+      if (signatures.size() > 1) kinds.fits = test_for(lists.back());
     }
-    // A schema that names no members may still take any.
-    if (members.empty() &&
-        builder_.matches(add_json_schema(builder_, tool.schema, {.use = SchemaUse::arguments}),
-                         R"({"a": "b"})")) {
-      const Parameter any = parameters_of(R"({"properties": {"a": {}}})").front();
-      members.push_back({member(builder_.repeat(name_character(), 1), any), Occurs::any_number});
-    }
-    return members;
+    return builder_.choice(lists);
   }
 
   // Between brackets a key is bare, unless it holds what the reader would take for punctuation.
-  Symbol key_of(const std::string& name) {
+  Symbol key_of(const Parameter& parameter) {
+    if (parameter.occurs == Occurs::any_number) {
+      return builder_.intersection(parameter.other_names, builder_.repeat(name_character(), 1));
+    }
+    const std::string& name = parameter.name;
     const bool is_plain = !name.empty() && name.find_first_of("\"'{}[](),:= ") == std::string::npos;
     return literal(is_plain || format_.calls.arguments.style == Style::tagged ? name : json_quoted(name));
   }
 
-  // One grammar serves all the parameters that may or may not be strings: their other values, each after a
-  // label.
-  ParameterKind kind_of(const Parameter& parameter) {
-    if (!parameter.may_be_string || !parameter.may_be_other) return {.is_string = parameter.may_be_string};
-    const std::string label = std::to_string(other_values_.size()) + ':';
-    other_values_.push_back(sequence({literal(label), parameter.non_string}));
-    return {.admits = [grammar = other_values_grammar_, label](std::string_view json) {
-      return (*grammar)->matches(label + std::string(json));
-    }};
+  ParameterKinds kinds_of(const Signature& signature) {
+    ParameterKinds kinds;
+    for (const Parameter& parameter : signature.parameters) {
+      ParameterKind kind{.is_string = builder_.is_nothing(parameter.non_string)};
+      if (!kind.is_string && !builder_.is_nothing(parameter.raw_string))
+        kind.admits = test_for(parameter.non_string);
+      if (parameter.occurs == Occurs::any_number) {
+        kinds.unnamed.emplace_back(test_for(parameter.other_names), std::move(kind));
+      } else {
+        kinds.named.emplace(parameter.name, std::move(kind));
+      }
+    }
+    return kinds;
+  }
+
+  // One grammar serves all that the parser asks: each symbol is a choice in it, after a label.
+  TextTest test_for(Symbol symbol) {
+    const std::string label = std::to_string(tested_.size()) + ':';
+    tested_.push_back(sequence({literal(label), symbol}));
+    return [grammar = tested_grammar_, label](std::string_view text) {
+      return (*grammar)->matches(label + std::string(text));
+    };
   }
 
   Symbol tagged_value(const Parameter& parameter) {
@@ -205,7 +216,7 @@ class ReplyGrammar {
     // Templates print these as Python does, so that is how models know them.
     std::vector<Symbol> others = {parameter.non_string};
     for (const auto& [json, python] : {std::pair("true", "True"), {"false", "False"}, {"null", "None"}}) {
-      if (builder_.matches(parameter.non_string, json)) others.push_back(literal(python));
+      if (builder_.matches(parameter.literal, json)) others.push_back(literal(python));
     }
     // A string need not end in the template's line break, if the parser then reads it whole.
     const Symbol padding = literal(format.after_value.substr(0, format.after_value.find(end)));
@@ -226,8 +237,8 @@ class ReplyGrammar {
   const ReplyDemands& demands_;
   GrammarBuilder builder_;
   Toolbox toolbox_;
-  std::vector<Symbol> other_values_;
-  std::shared_ptr<GrammarPointer> other_values_grammar_ = std::make_shared<GrammarPointer>();  // set last
+  std::vector<Symbol> tested_;
+  std::shared_ptr<GrammarPointer> tested_grammar_ = std::make_shared<GrammarPointer>();  // set last
 };
 
 }  // namespace

@@ -7,11 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "engine/schema/json_schema.h"
 #include "server/chat/reply_parser.h"
 
 namespace sluice {
-
-class Grammar;
 
 struct Tool {
   std::string name{};
@@ -20,11 +19,20 @@ struct Tool {
   bool operator==(const Tool&) const = default;
 };
 
+struct OutputSchema {
+  std::string text{};   // JSON
+  bool strict = false;  // whether a keyword that cannot be enforced is refused, or only skipped
+
+  [[nodiscard]] SchemaUse use() const { return strict ? SchemaUse::strict_reply : SchemaUse::reply; }
+
+  bool operator==(const OutputSchema&) const = default;
+};
+
 struct ReplyDemands {
   std::vector<Tool> tools{};  // those that may be called
   bool must_call = false;
   bool parallel_calls = true;
-  std::optional<std::string> content_schema{};
+  std::optional<OutputSchema> content_schema{};
   bool may_think = true;  // heeded only where the rest of the reply is not free
 
   bool operator==(const ReplyDemands&) const = default;
@@ -36,7 +44,7 @@ struct ReplyRules {
 };
 
 // Remembers the last few, since an agent sends the same tools in every turn. As with prompts, only requests
-// of one `cache_domain` share them. Throws InputError for a content schema that cannot be enforced.
+// of one `cache_domain` share them. Throws InputError for a content schema that cannot be used.
 ReplyRules make_reply_rules(const ReplyFormat& format, const ReplyDemands& demands, int cache_domain);
 
 }  // namespace sluice

@@ -11,7 +11,7 @@ namespace sluice {
 using Kind = ReplyEvent::Kind;
 
 ReplyParser::ReplyParser(const ReplySyntax& syntax, std::string_view lead)
-    : syntax_(&syntax), text_(lead), lead_size_(lead.size()) {}
+    : syntax_(&syntax), text_(lead), lead_size_(lead.size()), skips_space_(syntax.drops_leading_space) {}
 
 std::vector<ReplyEvent> ReplyParser::push(std::string_view text) {
   text_ += text;

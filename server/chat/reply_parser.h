@@ -20,13 +20,14 @@ namespace sluice {
 class Grammar;
 
 // The tools that may be called, by name.
-using Toolbox = std::map<std::string, ParameterKinds, std::less<>>;
+using Toolbox = std::map<std::string, ToolKinds, std::less<>>;
 
 struct ReplySyntax {
   ReplyFormat format{};
   Toolbox tools{};
   std::shared_ptr<const Grammar> grammar{};  // of the reply, if it has one
   bool keeps_thinking_markers = false;       // they and their white space count as reasoning
+  bool drops_leading_space = false;
 };
 
 class ReplyParser {
@@ -77,7 +78,7 @@ class ReplyParser {
   bool ended_ = false;
 
   Place place_ = Place::between_parts;
-  bool skips_space_ = false;
+  bool skips_space_;
   bool space_is_of_thinking_ = false;
   int calls_ = 0;
   std::unique_ptr<ArgumentReader> arguments_;

@@ -239,7 +239,7 @@ FlagGroup sampling_flags(ServingOptions& serving) {
     if (trim(serving.grammar).empty()) throw InputError("{} is empty", path);
   };
   const auto schema = [&serving](Text text) {
-    compile_json_schema(text);  // for its check
+    compile_json_schema(text, SchemaUse::reply);  // for its check
     serving.json_schema = text;
   };
   const auto schema_file = [=](Text path) { schema(read_text_file(path)); };

@@ -84,12 +84,6 @@ def test_tagged_strings_arrive_byte_for_byte(saying, stream):
     assert reply["calls"] == [("edit", arguments)]
 
 
-def test_a_tagged_call_may_have_members_that_an_open_schema_does_not_name(saying):
-    tools = [{"type": "function", "function": {"name": "set", "parameters": {"type": "object"}}}]
-    server = saying(xml_call("set", size="3", colour="red"), template=XML_TEMPLATE)
-    assert ask(server, tools=tools)["calls"] == [("set", {"size": 3, "colour": "red"})]
-
-
 @BOTH_STYLES
 def test_arguments_may_come_in_any_order(saying, template, call):
     arguments = {"new": "n", "path": "p", "old": "o"}

@@ -108,7 +108,7 @@ void run(const std::filesystem::path& model, const char* schemas, int size) {
     Constraint constraint;
     try {
       compiling.measure([&] {
-        constraint.grammar = compile_json_schema(schema);
+        constraint.grammar = compile_json_schema(schema, SchemaUse::strict_reply);
         const Matcher matcher(constraint, {}, index);
       });
     } catch (const InputError&) {

@@ -38,10 +38,18 @@ def test_a_long_length_is_counted(matcher):
     assert matcher.values(schema, calls, use="arguments") == [spell(calls[0])]
 
 
-def test_python_spells_its_own_literals(matcher):
-    schema = {"properties": {"a": {"items": {"type": "boolean", "nullable": True}}}}
-    texts = ['{"a": [True, False, None]}', '{"a": [true]}', '{"a": [null]}']
-    assert matcher.texts(schema, texts, use="arguments", literals="python") == texts[:1]
+def test_python_also_has_its_own_literals_and_quotes(matcher):
+    properties = {
+        "a": {"items": {"type": "boolean", "nullable": True}},
+        "text": STRING,
+        "tags": {"items": {"enum": ["x", "it's"]}, "uniqueItems": True},
+    }
+    valid = ['{"a": [True, False, None]}', "{'a': [true, null]}", r"""{'text': 'it\'s "so"\n'}"""]
+    valid.append("""{"tags": ['x', "it's"]}""")
+    invalid = ["{'text': 'it's'}", "{'tags': ['y']}", "{'tags': ['it's']}", """{"tags": ['x', "x"]}"""]
+    schema = {"properties": properties}
+    assert matcher.texts(schema, valid + invalid, use="arguments", literals="python") == valid
+    assert matcher.texts(schema, valid, use="arguments") == []
 
 
 def test_parameters_tell_raw_strings_from_other_values(matcher):
@@ -51,16 +59,33 @@ def test_parameters_tell_raw_strings_from_other_values(matcher):
         "either": {"enum": ['"', 7]},
     }
     schema = {"properties": properties, "required": ["count"], "$defs": {"text": STRING | {"maxLength": 3}}}
-    reply = matcher.ask(parameters_of=spell(schema), texts=["7", '"', r'"\""', "\t\n\\", "long"])
-    keys = ["name", "required", "may_be_string", "may_be_other", "value", "raw_string", "non_string"]
-    assert [[parameter[key] for key in keys] for parameter in reply["parameters"]] == [
-        ["text", False, True, False, [r'"\""'], ["7", '"', "\t\n\\"], []],
-        ["count", True, False, True, ["7"], [], ["7"]],
-        ["either", False, True, True, ["7", r'"\""'], ['"'], ["7"]],
+    texts = ["7", '"', r'"\""', "\t\n\\", "long"]
+    [parameters] = matcher.ask(signatures_of=spell(schema), texts=texts)["signatures"]
+    keys = ["name", "required", "value", "raw_string", "non_string"]
+    assert [[parameter[key] for key in keys] for parameter in parameters] == [
+        ["text", False, [r'"\""'], ["7", '"', "\t\n\\"], []],
+        ["count", True, ["7"], [], ["7"]],
+        ["either", False, ["7", r'"\""'], ['"'], ["7"]],
     ]
 
 
-def test_a_parameter_is_required_if_every_alternative_requires_it(matcher):
-    schema = {"anyOf": [{"required": ["kind", name]} for name in "ab"]}
-    parameters = matcher.ask(parameters_of=spell(schema), texts=[])["parameters"]
-    assert {each["name"]: each["required"] for each in parameters} == {"kind": True, "a": False, "b": False}
+def test_each_shape_of_object_has_its_own_signature(matcher):
+    schema = {"properties": dict.fromkeys("ab", STRING), "anyOf": [{"required": [name]} for name in "ab"]}
+    signatures = matcher.ask(signatures_of=spell(schema), texts=[])["signatures"]
+    assert [{each["name"]: each["required"] for each in parameters} for parameters in signatures] == [
+        {"a": True, "b": False},
+        {"a": False, "b": True},
+    ]
+
+
+def test_unnamed_parameters_have_their_own_names_and_values(matcher):
+    schema = {
+        "properties": {"a": STRING},
+        "patternProperties": {"^x": {"const": 1}},
+        "additionalProperties": {"const": 2},
+    }
+    [parameters] = matcher.ask(signatures_of=spell(schema), texts=["a", "b", "xy", "1", "2"])["signatures"]
+    assert [(each["other_names"], each["value"]) for each in parameters[1:]] == [
+        (["xy"], ["1"]),
+        (["b", "1", "2"], ["2"]),
+    ]

@@ -1,4 +1,4 @@
-"""What a reply's schema is refused for, and how the same schemas fare as a tool's arguments."""
+"""What a strict schema is refused for, and how the same schemas fare in other replies and as a tool's."""
 
 import json
 import re
@@ -16,19 +16,22 @@ UNENFORCEABLE = [
     ("pattern", STRING | {"pattern": r"\bword"}, "x"),
     ("pattern", STRING | {"pattern": "(" * 5000}, "x"),
     ("format", STRING | {"format": "regex"}, "x"),
-    ("maxLength", STRING | {"maxLength": "3"}, "long text"),
     ("multipleOf", INTEGER | {"multipleOf": 997}, 1),
     ("multipleOf", INTEGER | {"multipleOf": 0}, 1),
     ("uniqueItems", {"type": "array", "items": STRING, "uniqueItems": True}, ["x", "x"]),
     ("maxContains", {"contains": STRING, "maxContains": 1}, ["x", "x"]),
     ("minProperties", {"type": "object", "minProperties": 2}, {"x": 1, "y": 1}),
     ("unevaluatedProperties", {"allOf": [{"type": "object"}], "unevaluatedProperties": False}, {"x": 1}),
-    ("type", {"type": "str"}, "x"),
     ("$ref", {"$ref": "other.json"}, "x"),
-    ("$ref", {"$ref": "#/$defs/missing"}, "x"),
     ("$ref", {"anyOf": [STRING, {"$ref": "#/properties/p"}]}, "x"),
     ("$dynamicRef", {"$dynamicRef": "#node"}, "x"),
 ]
+MALFORMED = {
+    "p/maxLength: expected a count": STRING | {"maxLength": "3"},
+    "p/type: 'str' is not a type": {"type": "str"},
+    "p/items: expected a schema": {"items": "string"},
+    "p: its '$ref' points to nothing": {"$ref": "#/$defs/missing"},
+}
 
 
 def around(schema):
@@ -54,11 +57,27 @@ BLOW_UPS = {
 
 
 @pytest.mark.parametrize(("keyword", "schema", "value"), UNENFORCEABLE)
-def test_a_reply_refuses_a_keyword_that_a_tool_skips(matcher, keyword, schema, value):
+def test_only_a_strict_reply_refuses_a_keyword_that_cannot_be_enforced(matcher, keyword, schema, value):
     with pytest.raises(RefusedError, match=re.escape(f"'{keyword}' at #/properties/p")):
         matcher.values(around(schema), [])
     calls = [{"p": value, "n": 1}, {"p": value, "n": "1"}, {"n": 1}]
-    assert matcher.values(around(schema), calls, use="arguments") == [spell(calls[0])]
+    for use in ("reply", "arguments"):
+        assert matcher.values(around(schema), calls, use=use) == [spell(calls[0])]
+
+
+def test_a_skipped_keyword_leaves_the_rest_of_a_reply_as_the_standard_says(matcher):
+    schema = around({"items": STRING | {"nullable": True}, "uniqueItems": True, "maxItems": 2})
+    valid = [{"p": ["x", "x"]}, {"p": [], "more": 1}]
+    invalid = [{"p": ["x", "y", "z"]}, {"p": [None]}]
+    assert matcher.values(schema, valid + invalid, use="reply") == list(map(spell, valid))
+
+
+@pytest.mark.parametrize("cause", MALFORMED)
+def test_a_malformed_schema_is_refused_unless_it_is_a_tools(matcher, cause):
+    schema = around(MALFORMED[cause])
+    with pytest.raises(RefusedError, match=re.escape(f"not valid at #/properties/{cause}")):
+        matcher.values(schema, [], use="reply")
+    assert matcher.values(schema, [{"p": "long"}, {}], use="arguments") == ['{"p": "long"}']
 
 
 @pytest.mark.parametrize("cause", BLOW_UPS)
@@ -74,7 +93,7 @@ def test_a_schema_past_a_limit_is_refused_unless_it_is_a_tools(matcher, cause):
 )
 def test_an_unsatisfiable_schema_is_refused_unless_it_is_a_tools(matcher, schema):
     with pytest.raises(RefusedError, match=r"no value|no text"):
-        matcher.values(schema, [])
+        matcher.values(schema, [], use="reply")
     assert matcher.values(schema, [{"x": 1}, 1], use="arguments") == ['{"x": 1}']
 
 

@@ -44,14 +44,25 @@ XML_TEMPLATE = _TEMPLATE.replace(
         {%- endfor %}
         {{- '</function>\n</tool_call>' }}""",
 )
+KEYED_TEMPLATE = _TEMPLATE.replace(
+    "CALL",
+    r"""{{ '<tool_call>' + call.name + '(' }}
+        {%- for key, value in call.arguments | items %}
+            {{- key + '=' + value | tojson + ('' if loop.last else ', ') }}
+        {%- endfor %}
+        {{- ')</tool_call>' }}""",
+)
 
 HI = [{"role": "user", "content": "Hi"}]
 STRING = {"type": "string"}
 
 
-def tool(name: str, **properties: Json) -> Json:
-    parameters = {"type": "object", "properties": properties, "required": list(properties)}
+def tool_taking(name: str, parameters: Json) -> Json:
     return {"type": "function", "function": {"name": name, "parameters": parameters}}
+
+
+def tool(name: str, **properties: Json) -> Json:
+    return tool_taking(name, {"type": "object", "properties": properties, "required": list(properties)})
 
 
 def json_call(name: str, **arguments: Any) -> str:

@@ -2,19 +2,13 @@
 //   {"source", "variables"}                       the language alone
 //   {"source", "special_tokens", "conversation"}  a chat, with messages as OpenAI's API has them
 // Each gets one line: {"text", "untrusted", "capabilities", "cpu_ms"}, or {"error"}.
-#include <ctime>
-#include <iostream>
-#include <nlohmann/json.hpp>
-
-#include "engine/error.h"
 #include "server/chat/chat_template.h"
 #include "server/jinja/json.h"
 #include "server/jinja/template.h"
+#include "tests/support/json_lines.h"
 
 namespace sluice {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 ChatMessage read_message(const Json& json) {
   ChatMessage message{.role = chat_role_named(json.at("role").get<std::string>()).value(),
@@ -46,7 +40,7 @@ template <typename Render>
 Json describe(Render render) {
   const std::clock_t start = std::clock();
   const PromptText prompt = render();
-  Json reply = {{"cpu_ms", 1000.0 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC}};
+  Json reply = {{"cpu_ms", cpu_ms_since(start)}};
   reply["text"] = prompt.text;
   Json& untrusted = reply["untrusted"] = Json::array();
   for (const auto& [begin, end] : prompt.untrusted) untrusted.push_back({begin, end});
@@ -69,15 +63,4 @@ Json answer(const Json& request) {
 }  // namespace
 }  // namespace sluice
 
-int main() {
-  using sluice::Json;
-  for (std::string line; std::getline(std::cin, line);) {
-    Json reply;
-    try {
-      reply = sluice::answer(Json::parse(line));
-    } catch (const sluice::InputError& error) {
-      reply["error"] = error.what();
-    }
-    std::cout << reply << '\n' << std::flush;
-  }
-}
+int main() { sluice::answer_lines(sluice::answer); }

@@ -137,6 +137,7 @@ Chat read_chat(const Field& body, const ToolList& tools) {
   }
   const Field format = body["output_config"]["format"];
   chat.output_schema = read_response_format(format ? format : body["output_format"]);
+  if (chat.output_schema) chat.output_schema->strict = true;  // Anthropic promises a valid reply, or a 400
   read_thinking(body["thinking"], chat);
   body["output_config"]["effort"].read(chat.reasoning_effort);
   return chat;

@@ -42,11 +42,11 @@ Order read_ollama_order(const Field& body, const ServedModel& model, std::string
   return order;
 }
 
-std::optional<std::string> read_format(const Field& format) {
+std::optional<OutputSchema> read_format(const Field& format) {
   if (!format.is_string()) return read_schema(format);
   if (format.string().empty()) return std::nullopt;
   if (format.string() != "json") format.expected("\"json\" or a JSON Schema");
-  return std::string(kAnyObjectSchema);
+  return any_object_schema();
 }
 
 Chat read_chat(const Field& body, std::vector<ChatMessage> messages) {

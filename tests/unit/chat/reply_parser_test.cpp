@@ -10,7 +10,7 @@ namespace {
 
 using Style = ArgumentFormat::Style;
 
-const Toolbox kTools = {{"read", {{"path", {.is_string = true}}}}, {"read_all", {}}};
+const Toolbox kTools = {{"read", {{.named = {{"path", {.is_string = true}}}}}}, {"read_all", {}}};
 
 ReplySyntax hermes() { return {{.calls = generic_call_format()}, kTools}; }
 
@@ -125,6 +125,17 @@ TEST_CASE("a tagged value is a string if its parameter is one, or if it is nothi
   CHECK(value("n", "1] [2") == R"(read:{"n": "1] [2"})");
   CHECK(value("n", "{'a': [True, None]}") == R"(read:{"n": {"a": [true, null]}})");
   CHECK(parse(tagged(), {"<call>\n<f=read_all>\n</call>"}) == "read_all:{}");
+}
+
+TEST_CASE("a value on which signatures disagree comes last, as the one that fits reads it") {
+  ReplySyntax syntax = tagged();
+  const auto by_name = [](std::string_view arguments) { return arguments.ends_with("name\n</p>"); };
+  syntax.tools["read"] = {{.named = {{"id", {.is_string = true}}}, .fits = by_name}, {.named = {{"id", {}}}}};
+  const auto call = [&](const std::string& by) {
+    return parse(syntax, {"<call>\n<f=read>\n<p=id>\n7\n</p>", "\n<p=by>\n" + by + "\n</p>\n</call>"});
+  };
+  CHECK(call("name") == R"(read:{"by": "name", "id": "7"})");
+  CHECK(call("number") == R"(read:{"by": "number", "id": 7})");
 }
 
 TEST_CASE("Python's calls and raw strings become JSON") {
