@@ -20,7 +20,7 @@ struct Exponent {
 
   operator float() const { return std::ldexp(1.0F, bits - 128); }
   // The two smallest, which no normal float can hold, become zero.
-  constexpr BFloat widen() const { return {static_cast<uint16_t>((std::max<int>(bits, 1) - 1) << 7)}; }
+  constexpr BFloat widen() const { return {static_cast<uint16_t>((bits - (bits != 0 ? 1 : 0)) << 7)}; }
 };
 
 // Bits 7 to 13 of a half, whose others are zero.

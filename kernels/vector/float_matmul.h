@@ -57,14 +57,10 @@ struct FloatMatmul {
     }
   }
 
-  static constexpr Matmul kTable{kColumns,
-                                 kColumns* kRows * sizeof(Number),
-                                 kColumns * sizeof(float),
-                                 pack,
-                                 unpack,
-                                 prepare,
-                                 multiply,
-                                 /*takes_rows=*/true};
+  static constexpr Matmul kTable{
+      kColumns,           kColumns* kRows * sizeof(Number), kColumns * sizeof(float), pack, unpack, prepare,
+      multiply,
+      /*takes_rows=*/true};
 };
 
 }  // namespace sluice::kernels

@@ -45,6 +45,20 @@ constexpr Sums sums_for(const Coding& coding) {
   return {coding.weights, coding.group_count(), coding.has_minimum, raise_for(coding) != 0, digits, quads};
 }
 
+// Returns the scale, by which the largest value is 127 or -127.
+template <Isa V, int kCount>
+float round_to_bytes(const float* activations, int8_t (&values)[kCount]) {
+  auto largest = splat<V>(kSmallestActivation);
+  for (int i = 0; i < kCount; i += V::kLanes) {
+    const auto some = load<V>(activations + i);
+    largest = V::max(largest, V::max(some, -some));
+  }
+  const float range = max_of<V>(largest);
+  for (int i = 0; i < kCount; i += V::kLanes)
+    V::store(V::round(load<V>(activations + i) * (127 / range)), values + i);
+  return range / 127;
+}
+
 template <Isa V, Sums kSums>
 struct InputBlock {
   static_assert(!kSums.raised || !kSums.has_minimum, "`offsets` serves one or the other");
@@ -56,16 +70,7 @@ struct InputBlock {
   int32_t offsets[kSums.has_minimum ? kSums.minimum_pairs() : kSums.runs()];
 
   void quantize(const float* activations, int raise) {
-    auto largest = splat<V>(kSmallestActivation);
-    for (int i = 0; i < kSums.weights; i += V::kLanes) {
-      const auto some = load<V>(activations + i);
-      largest = V::max(largest, V::max(some, -some));
-    }
-    const float range = max_of<V>(largest);
-    scale = range / 127;
-    for (int i = 0; i < kSums.weights; i += V::kLanes) {
-      V::store(V::round(load<V>(activations + i) * (127 / range)), values + i);
-    }
+    scale = round_to_bytes<V>(activations, values);
     if constexpr (kSums.has_minimum) {
       sum_groups();
     } else {

@@ -3,49 +3,55 @@
 
 #include "kernels/kernels.h"
 #include "kernels/vector/packed_block.h"
+#include "kernels/vector/wide_product.h"
 
 namespace sluice::kernels {
 
-// One block of a panel times every token.
-template <Isa V, Sums kSums>
-class BlockProduct {
+// A product is one block of a panel, made ready to multiply every token. These two and `WideProduct`
+// differ in how much they do beforehand, and give the same bits.
+
+// Each tile unpacks the codes for itself.
+template <Isa V, typename Block>
+class PackedProduct {
  public:
-  using Scales = BlockScales<V, kSums>;
-  using Input = InputBlock<V, kSums>;
+  using Input = InputBlock<V, Block::kSums>;
 
-  // `packed` is where the block is stored: what follows it there is wanted next.
-  template <typename Block>
-  static void add(const Block& block, const Scales& scales, std::span<const Input> inputs,
-                  std::span<const std::byte> packed, float* products) {
-    for_each_tile<kTileTokens>(inputs.size(), [&](auto size, int first) {
-      IntegerTile<V, kSums, size> tile(scales, &inputs[first]);
-#pragma GCC unroll 1
-      for (int stripe = 0; stripe < kStripes; ++stripe) {
-        if (first == 0) prefetch(packed, stripe);
-        tile.add_stripe(block, stripe);
-      }
-      tile.finish(products + first * kPanelRows<V>);
-    });
-  }
+  explicit PackedProduct(const Block& block) : block_(block) { block.widen(scales_); }
 
-  // Out of line, so that formats share it.
-  [[gnu::flatten, gnu::noinline]] static void add_expanded(const ExpandedBlock<V, kSums>& block,
-                                                           const Scales& scales,
-                                                           std::span<const Input> inputs,
-                                                           std::span<const std::byte> packed,
-                                                           float* products) {
-    add(block, scales, inputs, packed, products);
+  void add(std::span<const Input> inputs, Lookahead ahead, float* products) const {
+    add_tiles(block_, scales_, inputs, ahead, products);
   }
 
  private:
-  static constexpr int kStripes = stripe_count(kSums.weights);
+  const Block& block_;
+  BlockScales<V, Block::kSums> scales_;
+};
 
-  // Asks for one stripe's share of the weights ahead. All at once would stall the arithmetic.
-  static void prefetch(std::span<const std::byte> packed, int stripe) {
-    const size_t share = packed.size() / kStripes;
-    const std::byte* ahead = packed.data() + kPrefetchBytes + stripe * share;
-    for (size_t offset = 0; offset < share; offset += kCacheLine) __builtin_prefetch(ahead + offset);
+// The levels are first spread out to a byte each. Formats with the same sums then share the code.
+template <Isa V, Sums kSums>
+class ExpandedProduct {
+ public:
+  using Input = InputBlock<V, kSums>;
+
+  template <typename Block>
+  explicit ExpandedProduct(const Block& block) {
+    block.widen(scales_);
+    block.for_each_raised(
+        [&](int stripe, int quad, int v, auto levels) { levels_[stripe][quad][v] = levels; });
   }
+
+  [[gnu::flatten, gnu::noinline]] void add(std::span<const Input> inputs, Lookahead ahead,
+                                           float* products) const {
+    add_tiles(*this, scales_, inputs, ahead, products);
+  }
+
+  typename V::Ints digits(int stripe, int /*digit*/, int quad, int vector) const {
+    return levels_[stripe][quad][vector];
+  }
+
+ private:
+  BlockScales<V, kSums> scales_;
+  typename V::Ints levels_[stripe_count(kSums.weights)][stripe_quads(kSums.weights)][kPanelVectors];
 };
 
 // A panel is an array of PackedBlock.
@@ -55,8 +61,8 @@ struct IntegerMatmul {
   static constexpr int kRows = kPanelRows<V>;
 
   using Block = PackedBlock<V, Stored::kCoding>;
-  using Product = BlockProduct<V, Block::kSums>;
-  using Input = typename Product::Input;
+  static constexpr Sums kSums = Block::kSums;
+  using ManyTokens = std::conditional_t<kSums.digits == 2, WideProduct<V, kSums>, ExpandedProduct<V, kSums>>;
   static_assert(sizeof(Block) * kStoredWeights<Stored> == kRows * sizeof(Stored) * kCoding.weights,
                 "packing keeps the size");
 
@@ -77,51 +83,52 @@ struct IntegerMatmul {
 
   [[gnu::flatten]] static void prepare(const float* activations, int blocks, int token, int tokens,
                                        std::byte* inputs) {
-    for (int block = 0; block < blocks; ++block, activations += kCoding.weights) {
-      reinterpret_cast<Input*>(inputs)[block * tokens + token].quantize(activations, kRaise);
-    }
+    with_product(tokens, [&]<typename Product>() {
+      auto* input = reinterpret_cast<typename Product::Input*>(inputs) + token;
+      for (int block = 0; block < blocks; ++block) {
+        input[block * tokens].quantize(activations + block * kCoding.weights, kRaise);
+      }
+    });
   }
 
   static void multiply(const std::byte* panel, int blocks, const std::byte* inputs, int tokens,
                        float* products) {
     std::memset(products, 0, tokens * kRows * sizeof(float));
-    const std::span packed(reinterpret_cast<const Block*>(panel), blocks);
-    const std::span first_inputs(reinterpret_cast<const Input*>(inputs), tokens);
-    if constexpr (Block::kRandomAccess) {
-      if (tokens <= kMostTokensUnexpanded) return multiply_blocks<false>(packed, first_inputs, products);
-    }
-    multiply_blocks<true>(packed, first_inputs, products);
+    with_product(tokens, [&]<typename Product>() {
+      add_blocks<Product>({reinterpret_cast<const Block*>(panel), static_cast<size_t>(blocks)},
+                          reinterpret_cast<const typename Product::Input*>(inputs), tokens, products);
+    });
   }
 
-  static constexpr Matmul kTable{kCoding.weights, sizeof(Block), sizeof(Input), pack,
-                                 unpack,          prepare,       multiply};
+  static constexpr Matmul kTable{
+      kCoding.weights, sizeof(Block), sizeof(typename ManyTokens::Input), pack, unpack, prepare, multiply};
 
  private:
   static constexpr int kRaise = raise_for(kCoding);
 
-  // Expanding pays once several tiles will read a block. Codes that take a shift and a mask to unpack
-  // are so cheap that two tiles may as well each do it, and whole bytes need nothing.
-  static constexpr int kMostTokensUnexpanded =
-      kCoding.bits == 8 && Block::kSums.digits == 1                          ? INT32_MAX
-      : std::has_single_bit<unsigned>(kCoding.bits) && !kCoding.has_levels() ? 2 * kTileTokens
-                                                                             : kTileTokens;
+  // Whole bytes need no unpacking, and where it takes only a shift and a mask two tiles may as well each do
+  // it.
+  static constexpr bool kQuickToUnpack =
+      std::has_single_bit<unsigned>(kCoding.bits) && !kCoding.has_levels() && kSums.digits == 1;
+  static constexpr int kFewTokens = !kQuickToUnpack     ? kTileTokens
+                                    : kCoding.bits == 8 ? INT32_MAX
+                                                        : 2 * kTileTokens;
 
-  template <bool kExpand>
-  [[gnu::flatten, gnu::noinline]] static void multiply_blocks(std::span<const Block> panel,
-                                                              std::span<const Input> inputs,
-                                                              float* products) {
-    typename Product::Scales scales;
+  template <typename Body>
+  static void with_product(int tokens, const Body& body) {
+    if constexpr (Block::kRandomAccess) {
+      if (tokens <= kFewTokens) return body.template operator()<PackedProduct<V, Block>>();
+    }
+    body.template operator()<ManyTokens>();
+  }
+
+  template <typename Product>
+  [[gnu::flatten, gnu::noinline]] static void add_blocks(std::span<const Block> panel,
+                                                         const typename Product::Input* inputs, size_t tokens,
+                                                         float* products) {
     for (const Block& block : panel) {
-      const auto packed = std::as_bytes(std::span(&block, 1));
-      block.widen(scales);
-      if constexpr (kExpand) {
-        ExpandedBlock<V, Block::kSums> expanded;
-        block.expand(expanded);
-        Product::add_expanded(expanded, scales, inputs, packed, products);
-      } else {
-        Product::add(block, scales, inputs, packed, products);
-      }
-      inputs = {inputs.data() + inputs.size(), inputs.size()};
+      Product(block).add({inputs, tokens}, {std::as_bytes(std::span(&block, 1))}, products);
+      inputs += tokens;
     }
   }
 };

@@ -17,16 +17,33 @@ struct BlockScales {
   typename V::Ints minimum_pairs[std::max(kSums.minimum_pairs(), 1)][kPanelVectors];
 };
 
-// A block's digits, spread out to a byte each.
-template <Isa V, Sums kSums>
-struct ExpandedBlock {
-  typename V::Ints values[stripe_count(kSums.weights)][kSums.digits][stripe_quads(kSums.weights)]
-                         [kPanelVectors];
+// Asks for the weights that follow a block in memory, a share at a time: all at once would stall the
+// arithmetic.
+struct Lookahead {
+  std::span<const std::byte> block;
 
-  typename V::Ints digits(int stripe, int digit, int quad, int vector) const {
-    return values[stripe][digit][quad][vector];
+  [[gnu::always_inline]] void fetch(int share, int shares) const {
+    const size_t bytes = block.size() / shares;
+    for (size_t offset = 0; offset < bytes; offset += kCacheLine) {
+      __builtin_prefetch(block.data() + kPrefetchBytes + share * bytes + offset);
+    }
   }
 };
+
+// Calls `body(token, vector)` for each register of a tile.
+template <int kTokens, typename Body>
+[[gnu::always_inline]] inline void for_each_sum(const Body& body) {
+#pragma GCC unroll 8
+  for (int token = 0; token < kTokens; ++token) {
+#pragma GCC unroll 2
+    for (int v = 0; v < kPanelVectors; ++v) body(token, v);
+  }
+}
+
+template <Isa V>
+void add_product(typename V::Floats sum, float input_scale, float* product) {
+  store<V>(V::multiply_add(sum, splat<V>(input_scale), load<V>(product)), product);
+}
 
 template <Isa V, Sums kSums, int kTokens>
 class IntegerTile {
@@ -35,7 +52,6 @@ class IntegerTile {
 
   IntegerTile(const BlockScales<V, kSums>& scales, const Input* inputs) : scales_(scales), inputs_(inputs) {}
 
-  // `block` is packed or expanded.
   template <typename Block>
   void add_stripe(const Block& block, int stripe) {
 #pragma GCC unroll 2
@@ -47,18 +63,13 @@ class IntegerTile {
 
   // products [kTokens, panel rows] += the block's.
   void finish(float* products) const {
-#pragma GCC unroll 8
-    for (int token = 0; token < kTokens; ++token) {
-#pragma GCC unroll 2
-      for (int v = 0; v < kPanelVectors; ++v) {
-        auto sum = to_floats<V>(totals_[token][v]) * scales_.scale[v];
-        if constexpr (kSums.has_minimum) {
-          sum = V::multiply_add(to_floats<V>(minimums(token, v)), scales_.minimum_scale[v], sum);
-        }
-        float* product = products + token * kPanelRows<V> + v * V::kLanes;
-        store<V>(V::multiply_add(sum, splat<V>(inputs_[token].scale), load<V>(product)), product);
+    for_each_sum<kTokens>([&](int token, int v) {
+      auto sum = to_floats<V>(totals_[token][v]) * scales_.scale[v];
+      if constexpr (kSums.has_minimum) {
+        sum = V::multiply_add(to_floats<V>(minimums(token, v)), scales_.minimum_scale[v], sum);
       }
-    }
+      add_product<V>(sum, inputs_[token].scale, products + token * kPanelRows<V> + v * V::kLanes);
+    });
   }
 
  private:
@@ -123,5 +134,21 @@ class IntegerTile {
   const Input* inputs_;
   Ints totals_[kTokens][kPanelVectors] = {};
 };
+
+// products [tokens, panel rows] += one block's. `block` gives its `digits`.
+template <Isa V, Sums kSums, typename Block>
+void add_tiles(const Block& block, const BlockScales<V, kSums>& scales,
+               std::span<const InputBlock<V, kSums>> inputs, Lookahead ahead, float* products) {
+  constexpr int kStripes = stripe_count(kSums.weights);
+  for_each_tile<kTileTokens>(inputs.size(), [&](auto size, int first) {
+    IntegerTile<V, kSums, size> tile(scales, &inputs[first]);
+#pragma GCC unroll 1
+    for (int stripe = 0; stripe < kStripes; ++stripe) {
+      if (first == 0) ahead.fetch(stripe, kStripes);
+      tile.add_stripe(block, stripe);
+    }
+    tile.finish(products + first * kPanelRows<V>);
+  });
+}
 
 }  // namespace sluice::kernels

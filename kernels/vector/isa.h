@@ -89,6 +89,11 @@ typename V::Ints load_ints(const void* from) {
 }
 
 template <Isa V>
+void store_ints(typename V::Ints values, void* to) {
+  std::memcpy(to, &values, sizeof(values));
+}
+
+template <Isa V>
 typename V::Floats splat(float value) {
   return value - typename V::Floats{};  // adding would cost an instruction, to turn -0 into 0
 }

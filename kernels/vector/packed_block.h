@@ -55,11 +55,20 @@ class PackedBlock {
     return digit_of(codes_.quads(stripe, quad, vector), digit);
   }
 
-  void expand(ExpandedBlock<V, kSums>& expanded) const {
+  // These call `visit(stripe, quad, vector, levels)`, with a byte to a level.
+  template <typename Visit>
+  void for_each_raised(const Visit& visit) const {
+    static_assert(kSums.digits == 1);
+    codes_.for_each(
+        [&](int stripe, int quad, int v, Ints codes) { visit(stripe, quad, v, digit_of(codes, 0)); });
+  }
+
+  template <typename Visit>
+  void for_each_signed(const Visit& visit) const {
+    static_assert(kCoding.has_levels() || kCoding.bias == 128);
+    static constexpr auto kLevels = std::bit_cast<std::array<uint8_t, 16>>(kCoding.levels);
     codes_.for_each([&](int stripe, int quad, int v, Ints codes) {
-#pragma GCC unroll 2
-      for (int digit = 0; digit < kSums.digits; ++digit)
-        expanded.values[stripe][digit][quad][v] = digit_of(codes, digit);
+      visit(stripe, quad, v, kCoding.bias == 128 ? codes ^ ~0x7F7F7F7F : V::lookup(kLevels.data(), codes));
     });
   }
 

@@ -136,8 +136,7 @@ class CodebookCodes {
       Ints signs[kStripes];
 #pragma GCC unroll 64
       for (int i = 0; i < kIndexes; ++i) {
-        const Ints some = record_.field(i * kBook.index_bits, kBook.index_bits, v);
-        std::memcpy(indexes[i], &some, sizeof(some));
+        store_ints<V>(record_.field(i * kBook.index_bits, kBook.index_bits, v), indexes[i]);
       }
 #pragma GCC unroll 8
       for (int stripe = 0; stripe < kStripes; ++stripe) {

@@ -68,11 +68,13 @@ struct Avx2 {
   }
 
   static Ints add_scaled(Ints total, Ints partial, Ints multiplier) {
-    return dot_pairs(total, partial, multiplier);
+    return total + Ints(_mm256_madd_epi16(__m256i(partial), __m256i(multiplier)));
   }
 
+  // In assembly, like `dot`.
   static Ints dot_pairs(Ints total, Ints a, Ints b) {
-    return total + Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+    asm volatile("vpaddd %1, %0, %0" : "+x"(total) : "x"(_mm256_madd_epi16(__m256i(a), __m256i(b))));
+    return total;
   }
 
  private:

@@ -16,7 +16,9 @@ ROWS, COLUMNS = 75, 4096  # enough to meet every entry of the largest codebook
 @pytest.mark.parametrize("name", QUANTISED)
 def test_random_bytes_unpack_exactly(name):
     _, block_weights, block_bytes = TYPES[name]
-    blocks = np.random.default_rng(1).integers(0, 256, (ROWS * COLUMNS // block_weights, block_bytes), np.uint8)
+    blocks = np.random.default_rng(1).integers(
+        0, 256, (ROWS * COLUMNS // block_weights, block_bytes), np.uint8
+    )
     with np.errstate(all="ignore"):
         blocks[~np.isfinite(dequantize(name, blocks)).all(axis=1)] = 0
     expected = dequantize(name, blocks).ravel()
