@@ -1,4 +1,4 @@
-"""Random weights in any GGUF type, made with no quantising: any bytes are a block once its scales are sane."""
+"""Random weights in any GGUF type, with no quantising: any bytes are a block once its scales are sane."""
 
 import gguf
 import numpy as np
