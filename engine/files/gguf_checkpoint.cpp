@@ -10,6 +10,8 @@
 namespace sluice {
 namespace {
 
+constexpr std::string_view kTensorCount = "split.tensors.count";  // in all the parts
+
 std::string part_suffix(int number, int count) { return fmt::format("-{:05}-of-{:05}.gguf", number, count); }
 
 std::vector<std::filesystem::path> later_parts(const GgufFile& first, const std::string& path) {
@@ -27,18 +29,34 @@ std::vector<std::filesystem::path> later_parts(const GgufFile& first, const std:
   return paths;
 }
 
+// A file of the right name may be a copy of another part, or be left from another split of the model.
+void check_part(const GgufFile& part, int index, const GgufFile& first) {
+  const int number = part.get<int>("split.no");
+  const int count = part.get<int>("split.count");
+  if (number != index || count != first.get<int>("split.count"))
+    throw InputError("the file is really part {} of {}", number + int64_t{1}, count);
+  if (part.find<int>(kTensorCount) != first.find<int>(kTensorCount))
+    throw InputError("the file is part of another model than the first, with another number of tensors");
+}
+
 class GgufCheckpoint final : public MappedCheckpoint {
  public:
   explicit GgufCheckpoint(const std::filesystem::path& path) : MappedCheckpoint(path, Naming::gguf) {
-    files_.emplace_back(path);
-    for (const auto& part : naming_file(path, [&] { return later_parts(metadata(), path); })) {
-      files_.emplace_back(part);
+    NamedTensors tensors = files_.emplace_back(path).tensors();
+    for (const auto& part_path : naming_file(path, [&] { return later_parts(metadata(), path); })) {
+      const GgufFile& part = files_.emplace_back(part_path);
+      naming_file(part_path, [&] {
+        check_part(part, static_cast<int>(files_.size()) - 1, metadata());
+        for (const auto& [name, tensor] : part.tensors()) add_tensor(tensors, name, tensor);
+      });
     }
-    NamedTensors tensors;
     ModelConfig config = naming_file(path, [&] {
-      for (const GgufFile& file : files_) {
-        for (const auto& [name, tensor] : file.tensors()) add_tensor(tensors, name, tensor);
-      }
+      // A lost output head would otherwise pass for a tied one.
+      const std::optional<int> expected =
+          files_.size() > 1 ? metadata().find<int>(kTensorCount) : std::nullopt;
+      if (expected && *expected != std::ssize(tensors))
+        throw InputError("the parts hold {} tensors of {}, so they are not of one split", tensors.size(),
+                         *expected);
       return read_gguf_config(metadata(), tensors);
     });
     adopt(std::move(config), std::move(tensors));
