@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "backends/ops.h"
@@ -19,6 +20,14 @@ struct DeviceLimits {
   double float_operations_per_second;
 };
 
+// How a tensor in a mapped file becomes a matrix.
+struct Copying {
+  // At least this much of the matrix, or all of it, is not copied: it is read from the tensor at each use.
+  size_t bytes_left_behind = 0;
+  // Told of the parts of the tensor that have been copied, every few megabytes.
+  std::function<void(std::span<const std::byte>)> copied{};
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -30,7 +39,12 @@ class Backend {
   virtual int largest_head_size() const = 0;
 
   // Copies the tensor. `format` is its own, or Q8_0 to quantise rows of a multiple of 32 weights.
-  virtual std::unique_ptr<Matrix> make_matrix(const TensorView& tensor, Format format) = 0;
+  virtual std::unique_ptr<Matrix> make_matrix(const TensorView& tensor, Format format,
+                                              const Copying& copying = {}) = 0;
+  // Of a whole matrix of this format and size.
+  virtual size_t matrix_bytes(const TensorView& shape) const = 0;
+  // Keeps the copies made so far from being swapped out. Throws std::system_error.
+  virtual void lock_matrices() = 0;
   virtual std::unique_ptr<Buffer> make_buffer(int rows, int columns) = 0;
   virtual std::unique_ptr<KvCache> make_cache(const KvShape& shape, int pages) = 0;
   virtual size_t page_bytes(const KvShape& shape) const = 0;

@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdint>
+#include <cstdlib>
 #include <fstream>
 #include <optional>
 #include <set>
@@ -57,18 +58,27 @@ std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& co
   return folders;
 }
 
-int physical_cores(const fs::path& root) {
-  std::array<cpu_set_t, 8> mask{};  // the kernel allows 8,192 CPUs, and one set holds 1,024
-  if (sched_getaffinity(0, sizeof(mask), mask.data()) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot read the CPU affinity mask");
-  }
+using CpuMask = std::array<cpu_set_t, 8>;  // the kernel allows 8,192 CPUs, and one set holds 1,024
+
+fs::path cpu_folder(const fs::path& root, int cpu) {
+  return root / fmt::format("sys/devices/system/cpu/cpu{}", cpu);
+}
+
+int physical_cores(const fs::path& root, const CpuList& cpus) {
   std::set<int64_t> cores;  // each by its first hardware thread
-  for (size_t cpu = 0; cpu < mask.size() * CPU_SETSIZE; ++cpu) {
-    if (!CPU_ISSET_S(cpu, sizeof(mask), mask.data())) continue;
-    const fs::path topology = root / fmt::format("sys/devices/system/cpu/cpu{}/topology", cpu);
-    cores.insert(read_number(topology / "thread_siblings_list").value_or(cpu));
-  }
+  for (const int cpu : cpus)
+    cores.insert(read_number(cpu_folder(root, cpu) / "topology/thread_siblings_list").value_or(cpu));
   return static_cast<int>(cores.size());
+}
+
+// A CPU's folder links to its node, as "node1".
+int node_of(const fs::path& root, int cpu) {
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(cpu_folder(root, cpu), absent)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with("node")) return std::atoi(&name[4]);
+  }
+  return 0;
 }
 
 // What the cgroup versions call the same things.
@@ -95,8 +105,31 @@ int64_t memory_within(int64_t bytes, const fs::path& root, const MemoryNames& na
 
 }  // namespace
 
-int usable_cores(const fs::path& root) {
-  int64_t cores = physical_cores(root);
+fs::path host_root() {
+  const char* mock = std::getenv("SLUICE_HOST_ROOT");
+  return mock == nullptr || *mock == 0 ? "/" : mock;
+}
+
+CpuList allowed_cpus() {
+  CpuMask mask{};
+  if (sched_getaffinity(0, sizeof(mask), mask.data()) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot read the CPU affinity mask");
+  }
+  CpuList cpus;
+  for (int cpu = 0; cpu < std::ssize(mask) * CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof(mask), mask.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+bool run_only_on(const CpuList& cpus) {
+  CpuMask mask{};
+  for (const int cpu : cpus) CPU_SET_S(cpu, sizeof(mask), mask.data());
+  return sched_setaffinity(0, sizeof(mask), mask.data()) == 0;
+}
+
+int usable_cores(const fs::path& root, const CpuList& cpus) {
+  int64_t cores = physical_cores(root, cpus);
   const auto cap = [&](std::optional<int64_t> quota, std::optional<int64_t> period) {
     if (quota && period && *quota > 0 && *period > 0) cores = std::min(cores, *quota / *period);
   };
@@ -109,10 +142,17 @@ int usable_cores(const fs::path& root) {
   return std::max(1, static_cast<int>(cores));
 }
 
+std::map<int, CpuList> numa_nodes(const fs::path& root, const CpuList& cpus) {
+  std::map<int, CpuList> nodes;
+  for (const int cpu : cpus) nodes[node_of(root, cpu)].push_back(cpu);
+  return nodes;
+}
+
 size_t available_memory(const fs::path& root) {
   const std::optional<int64_t> kibibytes = read_field(root / "proc/meminfo", "MemAvailable:");
   int64_t bytes = kibibytes ? *kibibytes * 1024 : sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
   bytes = memory_within(bytes, root, {"", "memory.max", "memory.current", ""});
+  bytes = memory_within(bytes, root, {"", "memory.high", "memory.current", ""});  // past it, we are throttled
   bytes = memory_within(bytes, root, {"memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"});
   return static_cast<size_t>(bytes);
 }

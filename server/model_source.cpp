@@ -2,10 +2,23 @@
 
 #include <spdlog/spdlog.h>
 
+#include <system_error>
+
 #include "engine/model/backbone.h"
-#include "engine/model/load.h"
 
 namespace sluice {
+namespace {
+
+// As in llama-server, a refusal is only a warning.
+void lock_weights(Backend& backend) {
+  try {
+    backend.lock_matrices();
+  } catch (const std::system_error& error) {
+    spdlog::warn("{}; raise `ulimit -l`, or in Docker pass --ulimit memlock=-1", error.what());
+  }
+}
+
+}  // namespace
 
 LoadedWeights load_weights(const ModelSource& source, Backend& backend) {
   LoadedWeights weights;
@@ -19,12 +32,16 @@ LoadedWeights load_weights(const ModelSource& source, Backend& backend) {
   const bool full_precision = stored.block_weights == 1;
   const std::optional<Format> quantize = full_precision ? source.quantize : std::nullopt;
   weights.format = quantize.value_or(stored.format);
+  const LoadOptions options{.quantize = quantize,
+                            .adapters = weights.adapters,
+                            .memory = source.memory,
+                            .warn = [](std::string_view line) { spdlog::warn("{}", line); }};
   if (weights.checkpoint->config().is_encoder()) {
-    weights.encoder = load_bert(*weights.checkpoint, backend, {.quantize = quantize});
+    weights.encoder = load_bert(*weights.checkpoint, backend, options);
   } else {
-    weights.model =
-        load_model(*weights.checkpoint, backend, {.quantize = quantize, .adapters = weights.adapters});
+    weights.model = load_model(*weights.checkpoint, backend, options);
   }
+  if (source.lock) lock_weights(backend);
 
   if (quantize) {
     spdlog::info("quantised the weights from {} to {}", stored.name, format_info(*quantize).name);

@@ -8,12 +8,10 @@
 
 #include "engine/files/adapter.h"
 #include "engine/files/checkpoint.h"
-#include "engine/model/model.h"
+#include "engine/model/load.h"
 #include "server/hub/hub.h"
 
 namespace sluice {
-
-class Backend;
 
 struct AdapterSource {
   std::filesystem::path path;
@@ -25,6 +23,8 @@ struct ModelSource {
   HubRequest hub;                  // used in place of the path if it names a model
   std::optional<Format> quantize;  // applies only to a full-precision checkpoint
   std::vector<AdapterSource> adapters{};
+  MemoryOptions memory{};
+  bool lock = false;  // keep the weights from being swapped out
 };
 
 struct LoadedWeights {

@@ -7,6 +7,7 @@
 
 #include "backends/cpu/attention.h"
 #include "backends/cpu/limits.h"
+#include "backends/cpu/numa.h"
 #include "backends/cpu/projector.h"
 #include "backends/cpu/resources.h"
 #include "backends/cpu/rowwise.h"
@@ -30,20 +31,32 @@ const kernels::KernelSet& choose_kernels(std::string_view name) {
 
 class CpuBackend final : public Backend {
  public:
-  CpuBackend(const kernels::KernelSet& kernels, int threads) : kernels_(kernels), pool_(threads) {}
+  explicit CpuBackend(const CpuOptions& options)
+      : kernels_(choose_kernels(options.kernels)),
+        placement_(options.numa),
+        pool_(options.threads > 0 ? options.threads : usable_cores(),
+              [this](int thread) { placement_.place_worker(thread); }) {}
 
   std::string description() const override {
-    return fmt::format("CPU, {} kernels, {} thread{}", kernels_.name, pool_.size(),
-                       pool_.size() == 1 ? "" : "s");
+    return fmt::format("CPU, {} kernels, {} thread{}{}", kernels_.name, pool_.size(),
+                       pool_.size() == 1 ? "" : "s", placement_.description());
   }
 
   std::string numerics() const override { return fmt::format("CPU {} {}", kernels_.name, kNumericsVersion); }
 
   int largest_head_size() const override { return kernels::kMaxHeadSize; }
 
-  std::unique_ptr<Matrix> make_matrix(const TensorView& tensor, Format format) override {
+  std::unique_ptr<Matrix> make_matrix(const TensorView& tensor, Format format,
+                                      const Copying& copying) override {
     const std::scoped_lock turn(mutex_);
-    return std::make_unique<CpuMatrix>(tensor, format, kernels_, weights_, pool_);
+    return std::make_unique<CpuMatrix>(tensor, format, copying, kernels_, weights_, pool_);
+  }
+
+  size_t matrix_bytes(const TensorView& shape) const override { return CpuMatrix::bytes(shape, kernels_); }
+
+  void lock_matrices() override {
+    const std::scoped_lock turn(mutex_);
+    weights_.lock();
   }
 
   std::unique_ptr<Buffer> make_buffer(int rows, int columns) override {
@@ -82,6 +95,7 @@ class CpuBackend final : public Backend {
   void run(const Attend& op, Rows rows) { attend(op, rows, kernels_, pool_); }
 
   const kernels::KernelSet& kernels_;
+  NumaPlacement placement_;
   std::mutex mutex_;  // held by whoever is using the pool
   ThreadPool pool_;
   Arena weights_;
@@ -92,8 +106,7 @@ class CpuBackend final : public Backend {
 }  // namespace cpu
 
 std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
-  return std::make_unique<cpu::CpuBackend>(cpu::choose_kernels(options.kernels),
-                                           options.threads > 0 ? options.threads : usable_cores());
+  return std::make_unique<cpu::CpuBackend>(options);
 }
 
 }  // namespace sluice

@@ -22,15 +22,23 @@ Memory allocate(size_t bytes) {
 
 Memory Arena::allocate(size_t bytes) {
   constexpr size_t kChunkBytes = size_t{1} << 30;
-  Memory chunk = chunk_.lock();
-  if (!chunk || used_ + bytes > size_) {
-    size_ = std::max(bytes, kChunkBytes);
-    used_ = 0;
-    chunk_ = chunk = cpu::allocate(size_);
+  Memory memory = chunks_.empty() ? nullptr : chunks_.back().memory.lock();
+  if (!memory || chunks_.back().used + bytes > chunks_.back().size) {
+    const size_t size = std::max(bytes, kChunkBytes);
+    memory = cpu::allocate(size);
+    chunks_.push_back({memory, size});
   }
-  Memory part(chunk, chunk.get() + used_);
-  used_ += round_up<size_t>(bytes, 64);
+  Memory part(memory, memory.get() + chunks_.back().used);
+  chunks_.back().used += round_up<size_t>(bytes, 64);
   return part;
+}
+
+void Arena::lock() const {
+  for (const Chunk& chunk : chunks_) {
+    const Memory memory = chunk.memory.lock();
+    if (memory && mlock(memory.get(), chunk.used) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot lock the weights in memory");
+  }
 }
 
 }  // namespace sluice::cpu

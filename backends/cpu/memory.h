@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 namespace sluice::cpu {
 
@@ -18,10 +19,17 @@ class Arena {
  public:
   Memory allocate(size_t bytes);
 
+  // Keeps what has been allocated from being swapped out. Throws std::system_error.
+  void lock() const;
+
  private:
-  std::weak_ptr<std::byte> chunk_;
-  size_t size_ = 0;
-  size_t used_ = 0;
+  struct Chunk {
+    std::weak_ptr<std::byte> memory;
+    size_t size = 0;
+    size_t used = 0;
+  };
+
+  std::vector<Chunk> chunks_;  // the last is being cut
 };
 
 template <typename Integer>

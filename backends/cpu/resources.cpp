@@ -5,47 +5,10 @@
 namespace sluice::cpu {
 namespace {
 
-// Holds some rows of a tensor in Q8_0.
-class Quantizer {
- public:
-  Quantizer(int rows, int columns)
-      : weights_(columns), bytes_(TensorView{Format::q8_0, rows, columns}.bytes()) {}
-
-  TensorView quantize(const TensorView& rows) {
-    const TensorView quantized{Format::q8_0, rows.rows, rows.columns, bytes_.data()};
-    for (int row = 0; row < rows.rows; ++row) {
-      dequantize_row(rows, row, weights_.data());
-      quantize_q8_0(weights_, &bytes_[row * quantized.row_bytes()]);
-    }
-    return quantized;
-  }
-
- private:
-  std::vector<float> weights_;
-  std::vector<std::byte> bytes_;
-};
-
 // An odd number of `unit`s. Things that lie a large power of two apart compete for a few cache sets.
 size_t odd_multiple(size_t size, size_t unit) { return (divide_up(size, unit) | 1) * unit; }
 
 }  // namespace
-
-CpuMatrix::CpuMatrix(const TensorView& tensor, Format format, const kernels::KernelSet& kernels, Arena& arena,
-                     ThreadPool& pool)
-    : matmul_(kernels.matmul(format)),
-      panels_(divide_up(tensor.rows, kernels.panel_rows)),
-      blocks_(divide_up(tensor.columns, matmul_.block_columns)),
-      memory_(arena.allocate(panels_ * panel_bytes())) {
-  std::vector<Quantizer> quantizers;
-  if (format != tensor.format) quantizers.resize(pool.size(), Quantizer(kernels.panel_rows, tensor.columns));
-  pool.for_each(panels_, [&](int panel, int thread) {
-    const int first = panel * kernels.panel_rows;
-    const TensorView rows{tensor.format, std::min(kernels.panel_rows, tensor.rows - first), tensor.columns,
-                          tensor.row(first)};
-    matmul_.pack(quantizers.empty() ? rows : quantizers[thread].quantize(rows),
-                 memory_.get() + panel * panel_bytes());
-  });
-}
 
 CpuBuffer::CpuBuffer(int rows, int columns)
     : columns_(columns),

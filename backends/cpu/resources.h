@@ -1,37 +1,17 @@
-// The CPU's layouts for weights, activations and the cache.
+// The CPU's layouts for activations and the cache.
 #pragma once
 
 #include <algorithm>
 #include <span>
 #include <vector>
 
+#include "backends/cpu/matrix.h"
 #include "backends/cpu/memory.h"
 #include "backends/cpu/thread_pool.h"
 #include "backends/resources.h"
 #include "kernels/kernels.h"
 
 namespace sluice::cpu {
-
-// Panels of rows, one after another, as the kernels pack them.
-class CpuMatrix final : public Matrix {
- public:
-  CpuMatrix(const TensorView& tensor, Format format, const kernels::KernelSet& kernels, Arena& arena,
-            ThreadPool& pool);
-
-  size_t bytes() const override { return panels_ * panel_bytes(); }
-  const kernels::Matmul& matmul() const { return matmul_; }
-  int panels() const { return panels_; }
-  int blocks() const { return blocks_; }
-  const std::byte* panel(int index) const { return memory_.get() + index * panel_bytes(); }
-
- private:
-  size_t panel_bytes() const { return blocks_ * matmul_.panel_block_bytes; }
-
-  const kernels::Matmul& matmul_;
-  int panels_;
-  int blocks_;
-  Memory memory_;
-};
 
 // Each row is followed by zeros, to a multiple of kernels::kPadding.
 class CpuBuffer final : public Buffer {

@@ -20,9 +20,14 @@ bool spin(const Condition& done) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : shares_(threads) {
+ThreadPool::ThreadPool(int threads, const std::function<void(int thread)>& start) : shares_(threads) {
   try {
-    for (int thread = 1; thread < threads; ++thread) workers_.emplace_back(&ThreadPool::serve, this, thread);
+    for (int thread = 1; thread < threads; ++thread) {
+      workers_.emplace_back([this, thread, start] {
+        if (start) start(thread);
+        serve(thread);
+      });
+    }
   } catch (...) {
     stop();
     throw;

@@ -17,8 +17,8 @@ class ThreadPool {
   // `thread` is from 0 to size() - 1, for indexing scratch memory. The body must not throw.
   using Body = std::function<void(int item, int thread)>;
 
-  // The caller of `for_each` counts as one of the threads.
-  explicit ThreadPool(int threads);
+  // The caller of `for_each` counts as one of the threads. Each of the others first calls `start`, if set.
+  explicit ThreadPool(int threads, const std::function<void(int thread)>& start = {});
   ~ThreadPool();
 
   int size() const { return static_cast<int>(shares_.size()); }

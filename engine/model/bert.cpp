@@ -1,5 +1,4 @@
 // BERT: learnt positions and segments, attention in both directions, and a layer norm after each block.
-#include "backends/host.h"
 #include "engine/model/backbone.h"
 
 namespace sluice {
@@ -64,7 +63,7 @@ class Bert final : public Backbone {
   Bert(const Checkpoint& checkpoint, Backend& backend, const LoadOptions& options) {
     const ModelConfig& config = checkpoint.config();
     WeightLoader loader(checkpoint, backend, options, weights_);
-    loader.check_fits(available_memory());
+    loader.plan_memory(0);
     tokens_ = loader.matrix({Role::embedding}, config.vocabulary_size, config.width);
     positions_ = loader.matrix({Role::position_embedding}, config.trained_context, config.width);
     segments_ = loader.matrix({Role::segment_embedding}, config.segments, config.width);

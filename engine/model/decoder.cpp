@@ -1,7 +1,6 @@
 // A decoder-only transformer: an embedding, a stack of layers and an output head.
 #include <bit>
 
-#include "backends/host.h"
 #include "engine/error.h"
 #include "engine/model/architectures.h"
 #include "engine/model/backbone.h"
@@ -26,7 +25,7 @@ class Decoder final : public Model, public Backbone {
   Decoder(const Checkpoint& checkpoint, Backend& backend, const LoadOptions& options)
       : config_(checkpoint.config()), backend_(backend) {
     WeightLoader loader(checkpoint, backend, options, weights_);
-    loader.check_fits(available_memory());
+    loader.plan_memory(config_.generates ? page_bytes() : 0);
     embedding_ = loader.matrix({Role::embedding}, config_.vocabulary_size, config_.width);
     frequencies_ = loader.vector(config_.rope.frequencies);
     for (int layer = 0; layer < config_.layers; ++layer) layers_.push_back(load_layer(loader, layer));

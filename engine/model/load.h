@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "backends/backend.h"
 #include "engine/files/adapter.h"
@@ -13,15 +14,22 @@
 
 namespace sluice {
 
+struct MemoryOptions {
+  bool mapping = true;     // weights that do not fit beside the cache may be left in the file
+  int context_tokens = 0;  // the cache to leave room for; 0 for a modest one
+};
+
 struct LoadOptions {
   // Format::q8_0 quantises the matrices that are in full precision and whose rows are a multiple of
   // 32 weights. All others run as they are.
   std::optional<Format> quantize = {};
   std::span<const Adapter> adapters = {};  // each row of a pass chooses among these
+  MemoryOptions memory = {};
+  std::function<void(std::string_view)> warn = [](std::string_view) {};  // hears that memory is short
 };
 
-// The model keeps its own copy of the weights, and needs the back end for as long as it lives.
-// Throws InputError if they do not fit in memory, or if a tensor is missing, misshapen or of no use.
+// The model needs the checkpoint and the back end for as long as it lives. Throws InputError if a tensor
+// is missing, misshapen or of no use, or if the weights may not be left in the file and do not fit.
 std::unique_ptr<Model> load_model(const Checkpoint& checkpoint, Backend& backend,
                                   const LoadOptions& options = {});
 

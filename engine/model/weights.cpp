@@ -1,10 +1,19 @@
 #include "engine/model/weights.h"
 
+#include <algorithm>
+
+#include "backends/host.h"
 #include "engine/error.h"
 #include "engine/files/tensor_names.h"
 #include "engine/model/adapter_weights.h"
 
 namespace sluice {
+namespace {
+
+constexpr size_t kWorkingBytes = 200'000'000;  // activations, logits, the tokenizer and requests
+constexpr int kModestContext = 4096;
+
+}  // namespace
 
 Format WeightLoader::format_for(const TensorView& tensor) const {
   const Format wanted = options_.quantize.value_or(tensor.format);
@@ -12,21 +21,52 @@ Format WeightLoader::format_for(const TensorView& tensor) const {
   return full_precision && tensor.columns % format_info(wanted).block_weights == 0 ? wanted : tensor.format;
 }
 
-void WeightLoader::check_fits(size_t free_bytes) const {
+size_t WeightLoader::matrix_bytes() const {
+  size_t bytes = 0;
+  for (const TensorKey key : tensor_keys(config().layers)) {
+    const std::optional<TensorView> tensor = checkpoint_.find(key);
+    if (tensor && tensor->rows > 1)
+      bytes += backend_.matrix_bytes({format_for(*tensor), tensor->rows, tensor->columns});
+  }
+  return bytes;
+}
+
+void WeightLoader::plan_memory(size_t page_bytes) {
   if (config().head_size > backend_.largest_head_size()) {
     throw InputError("a head size of {} is over the limit of {}", config().head_size,
                      backend_.largest_head_size());
   }
-  size_t bytes = 0;
-  for (const TensorKey key : tensor_keys(config().layers)) {
-    if (const auto tensor = checkpoint_.find(key))
-      bytes += TensorView{format_for(*tensor), tensor->rows, tensor->columns}.bytes();
-  }
-  if (bytes > free_bytes) {
+  const size_t free = available_memory();
+  const size_t weights = matrix_bytes();
+  if (!options_.memory.mapping && weights > free) {
     throw InputError(
-        "the weights need {} MiB of memory and {} MiB is free: use a smaller or more quantised model",
-        bytes >> 20, free_bytes >> 20);
+        "the weights need {} MiB of memory and {} MiB is free: drop --no-mmap to run from the file",
+        weights >> 20, free >> 20);
   }
+
+  // Weights left in the file are slow, so what nobody asked for gets at most an eighth of the memory.
+  const size_t working = std::min(kWorkingBytes, free / 8);
+  size_t cache =
+      std::min(pages_for(std::min(kModestContext, config().trained_context)) * page_bytes, free / 8);
+  if (const int tokens = options_.memory.context_tokens; tokens > 0) {
+    const size_t asked = (tokens + size_t{kPageTokens} - 1) / kPageTokens * page_bytes;
+    if (asked + working <= free) {
+      cache = asked;
+    } else {
+      options_.warn(
+          fmt::format("a context of {} tokens takes {} MiB when full, and {} MiB is free: lower --ctx-size",
+                      tokens, asked >> 20, free >> 20));
+    }
+  }
+
+  const size_t room = free - working - cache;
+  if (weights <= room || !options_.memory.mapping) return;
+  bytes_to_leave_ = weights - room;
+  options_.warn(
+      fmt::format("{} of {} MiB of weights do not fit beside {} MiB of KV, and are read from the file at "
+                  "each use, which is "
+                  "slow: a smaller model or --ctx-size avoids it",
+                  bytes_to_leave_ >> 20, weights >> 20, cache >> 20));
 }
 
 TensorView WeightLoader::take(TensorKey key, int rows, int columns) {
@@ -43,8 +83,9 @@ TensorView WeightLoader::take(TensorKey key, int rows, int columns) {
 
 const Matrix* WeightLoader::matrix(TensorKey key, int rows, int columns) {
   const TensorView tensor = take(key, rows, columns);
-  weights_.matrices.push_back(backend_.make_matrix(tensor, format_for(tensor)));
-  checkpoint_.release({tensor.data, tensor.bytes()});
+  const Copying copying{bytes_to_leave_, [&](std::span<const std::byte> part) { checkpoint_.release(part); }};
+  weights_.matrices.push_back(backend_.make_matrix(tensor, format_for(tensor), copying));
+  bytes_to_leave_ -= std::min(bytes_to_leave_, weights_.matrices.back()->bytes());
   return weights_.matrices.back().get();
 }
 

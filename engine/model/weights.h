@@ -40,13 +40,15 @@ class WeightLoader {
   // The output head of a model that has none but its embedding.
   Linear tied_output(const Matrix* embedding);
 
-  // Call first: running out of memory half-way would end the process without a word.
-  void check_fits(size_t free_bytes) const;
+  // Call first, with the size of a page of cache, or 0 if none is kept. What does not fit beside the cache
+  // is left in the file, from the first matrix on: let that be the embedding, of which little is read.
+  void plan_memory(size_t page_bytes);
   // Call last: a tensor that no block asked for would be part of the model that we do not compute.
   void check_all_used() const;
 
  private:
   Format format_for(const TensorView& tensor) const;
+  size_t matrix_bytes() const;
   TensorView take(TensorKey key, int rows, int columns);
   const Buffer* vector(TensorKey key, int size);
 
@@ -55,6 +57,7 @@ class WeightLoader {
   const LoadOptions& options_;
   Weights& weights_;
   std::set<std::string> used_;
+  size_t bytes_to_leave_ = 0;  // of the matrices still to come
 };
 
 }  // namespace sluice

@@ -68,6 +68,39 @@ FlagGroup model_flags(Options& options) {
   return {"Model", "", std::move(flags)};
 }
 
+FlagGroup memory_flags(ModelSource& source, CpuOptions& cpu) {
+  const auto load_mode = [&source](Text text) {
+    const std::string mode = lower_case(text);
+    source.memory.mapping = mode == "mmap" || mode == "mmap+mlock";
+    source.lock = mode == "mlock" || mode == "mmap+mlock";
+    if (!source.memory.mapping && !source.lock && mode != "none" && mode != "dio")
+      throw InputError("expected none, mmap, mlock, mmap+mlock or dio, found '{}'", text);
+  };
+  const auto numa = [&cpu](Text text) {
+    const std::string mode = lower_case(text);
+    cpu.numa = mode == "distribute" ? Numa::distribute : mode == "isolate" ? Numa::isolate : Numa::inherit;
+    if (cpu.numa == Numa::inherit && mode != "numactl")
+      throw InputError("expected distribute, isolate or numactl, found '{}'", text);
+  };
+  std::vector<Flag> flags = {
+      {"--mmap / --no-mmap", "", "_MMAP",
+       "read weights that do not fit in memory from the file; off refuses such a model",
+       into(source.memory.mapping)},
+      {"--mlock", "", "_MLOCK", "keep the weights from being swapped out", into(source.lock)},
+      {"-lm --load-mode",
+       "none|mmap|mlock|mmap+mlock|dio",
+       "_LOAD_MODE",
+       "sets those two at once; dio is none",
+       {load_mode}},
+      {"--numa",
+       "distribute|isolate|numactl",
+       "_NUMA",
+       "use all nodes evenly, only the one that it starts on, or those that numactl gave",
+       {numa, "numactl"}},
+  };
+  return {"Memory", "", std::move(flags)};
+}
+
 FlagGroup serving_flags(Options& options) {
   ServingOptions& serving = options.serving;
   std::vector<Flag> flags = {
@@ -322,6 +355,7 @@ FlagGroup perplexity_flags(PerplexityOptions& perplexity) {
 FlagTable flag_table(Options& options) {
   return {general_flags(options),
           model_flags(options),
+          memory_flags(options.source, options.cpu),
           serving_flags(options),
           adapter_flags(options),
           access_flags(options.access),

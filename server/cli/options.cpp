@@ -40,6 +40,7 @@ Options parse_options(std::span<const std::string_view> arguments, const Environ
   if (options.source.path.empty() && options.source.hub.model.empty()) {
     throw InputError("no model given: pass -m PATH or -hf OWNER/REPO; see sluice --help");
   }
+  options.source.memory.context_tokens = options.serving.context_tokens;
   if (options.command == "perplexity") {
     if (options.perplexity.text_file.empty()) throw InputError("no text given: pass -f FILE");
     if (options.serving.context_tokens > 0) options.perplexity.context = options.serving.context_tokens;
