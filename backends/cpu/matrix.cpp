@@ -30,8 +30,7 @@ CpuMatrix::CpuMatrix(const TensorView& tensor, Format format, const Copying& cop
   for (int first = first_kept_; first < panels_; first += slice) {
     const int count = std::min(slice, panels_ - first);
     pool.for_each(count, [&](int item, int) { pack(first + item, kept(first + item)); });
-    // From the start, since reading a page of a file maps its neighbours again.
-    const TensorView done = rows_of(first_kept_, first + count - first_kept_);
+    const TensorView done = rows_of(first, count);
     if (copying.copied) copying.copied({done.data, done.bytes()});
   }
 }

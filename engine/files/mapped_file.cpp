@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <system_error>
@@ -31,8 +32,11 @@ void MappedFile::release(std::span<const std::byte> range) const {
   // Unsigned, so an address below the mapping is also out of range.
   const size_t start = reinterpret_cast<uintptr_t>(range.data()) - reinterpret_cast<uintptr_t>(data_.get());
   if (start >= bytes().size() || range.size() > bytes().size() - start) return;
-  const size_t into_page = start % static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  madvise(data_.get() + (start - into_page), into_page + range.size(), MADV_DONTNEED);
+  // Reading one page may have mapped others around it, as far as the bounds of a huge page.
+  constexpr size_t kAround = 2 << 20;
+  const size_t first = (std::max(start, kAround) / kAround - 1) * kAround;
+  const size_t end = std::min(start + range.size() + kAround, bytes().size());
+  madvise(data_.get() + first, end - first, MADV_DONTNEED);
 }
 
 void MappedFile::Unmap::operator()(std::byte* data) const { munmap(data, size); }

@@ -99,6 +99,7 @@ const Buffer* WeightLoader::vector(TensorKey key, int size) {
   const TensorView tensor = take(key, 1, size);
   std::vector<float> values(size);
   dequantize_row(tensor, 0, values.data());
+  checkpoint_.release({tensor.data, tensor.bytes()});
   return vector(values);
 }
 
