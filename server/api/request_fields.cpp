@@ -101,6 +101,13 @@ void read_sampling(const Field& body, const Tokenizer& tokenizer, SamplingParame
     body[name].read(*target);
   }
   body["top_k"].read(sampling.top_k);
+  // As in llama-server, these are clamped and not refused.
+  sampling.top_k = std::max(sampling.top_k, 0);
+  sampling.temperature = std::max(sampling.temperature, 0.0F);
+  for (float* share :
+       {&sampling.top_p, &sampling.min_p, &sampling.xtc.probability, &sampling.xtc.threshold}) {
+    *share = std::clamp(*share, 0.0F, 1.0F);
+  }
   body["min_keep"].read(sampling.min_keep);
   body["ignore_eos"].read(sampling.ignore_eos);
   read_penalties(body, sampling);

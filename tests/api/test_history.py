@@ -85,3 +85,19 @@ def test_tool_rounds_compute_only_what_is_new_and_a_template_s_miss_is_reported(
     reply = server.post(CHAT, {"messages": [*messages, says("user", "And?")], "tools": [READ]})
     assert int(reply.headers[MISS]) == reply.json["timings"]["cache_n"] == lengths[1]
     assert f"from token {lengths[1]} " in server.log
+
+
+def test_an_answer_or_a_result_that_is_null_is_empty(saying):
+    server = saying("a")
+    call = {"id": "1", "type": "function", "function": {"name": "clock", "arguments": "{}"}}
+
+    def prompt(content):
+        result = {"role": "tool", "tool_call_id": "1", "content": content}
+        turns = [
+            {"role": "assistant", "tool_calls": [call]},
+            result,
+            {"role": "assistant", "content": content},
+        ]
+        return server.call("/apply-template", messages=[*HI, *turns, *HI])["prompt"]
+
+    assert prompt(None) == prompt("")

@@ -65,6 +65,19 @@ def test_a_request_overrides_a_flag_and_a_flag_the_file(start, tmp_path):
     assert reply["tokens_predicted"] == 3
 
 
+def test_settings_out_of_range_are_clamped(tiny):
+    given = {
+        "top_k": -5,
+        "temperature": -3,
+        "top_p": 7,
+        "min_p": -1,
+        "xtc_probability": 9,
+        "xtc_threshold": 2,
+    }
+    settings = tiny.call("/completion", prompt="a", n_predict=1, **given)["generation_settings"]
+    assert [settings[name] for name in given] == [0, 0, 1, 0, 1, 1]
+
+
 def test_a_seed_repeats_a_reply_and_no_seed_does_not(tiny):
     def sample(**fields):
         return tiny.call("/completion", prompt="a", n_predict=30, ignore_eos=True, **fields)["content"]
@@ -126,7 +139,7 @@ def test_a_slot_says_whether_its_reply_has_a_line_break(start, tmp_path):
         ]
 
 
-@pytest.mark.parametrize("path", ["/health", "/v1/health"])
+@pytest.mark.parametrize("path", ["/", "/health", "/v1/health"])
 def test_health_is_ok(tiny, path):
     assert tiny.get(path).json == {"status": "ok"}
     assert tiny.request("HEAD", path).status == 200

@@ -64,6 +64,10 @@ const sluice::Dialect& sluice::native_dialect() {
   static const Dialect kDialect = {
       .routes =
           {
+              {.method = "GET",
+               .path = "/",
+               .handler = health,
+               .needs_key = false},  // Ollama's clients ask here
               {.method = "GET", .path = "/health", .handler = health, .needs_key = false},
               {.method = "GET", .path = "/v1/health", .handler = health, .needs_key = false},
               {"POST", "/completion", completion},

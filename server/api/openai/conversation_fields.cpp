@@ -47,7 +47,8 @@ ChatMessage read_message(const Field& field) {
       if (field[name].is_string() && !field[name].string().empty()) message.reasoning = field[name].string();
     }
   }
-  const bool may_lack_content = !message.tool_calls.empty() || !message.reasoning.empty();
+  // A model may have said nothing, and a tool may have returned nothing.
+  const bool may_lack_content = *role == ChatRole::assistant || *role == ChatRole::tool;
   if (field["content"] || !may_lack_content) message.content = read_content(field["content"]);
   return message;
 }
