@@ -2,7 +2,8 @@
 
     python -m tests.benchmarks.routes -hf HuggingFaceTB/SmolLM2-135M-Instruct -t 2
 
-The arguments are the server's. The large chat has 200 turns and 40 tools, and fits a context of 8,192.
+The arguments are the server's. A model is timed on the routes that it serves, so run this also with an
+embedder and with a reranker. The large chat has 200 turns and 40 tools, and fits a context of 8,192.
 A generating route is asked for one token, so its time is that of the first token. Beside it is the time of
 one decoding step at the same depth. Figures are medians, in milliseconds, by the client's clock.
 """
@@ -10,6 +11,7 @@ one decoding step at the same depth. Figures are medians, in milliseconds, by th
 import json
 import statistics
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -20,6 +22,7 @@ Body = dict[str, Any]
 ALLOWANCE_MS = 20  # beyond one step
 REPEATS = 9
 STEPS = 8
+PASSAGE = "A sluice gate slides up and down to control the flow of water in channel {}."
 
 
 def make_function(number: int) -> Body:
@@ -75,11 +78,21 @@ def text_requests(text: str, tokens: list[int]) -> dict[str, Body]:
     }
 
 
-def time_route(server: Server, path: str, body: Body | None) -> float | None:
+def passage_requests(count: int) -> dict[str, Body]:
+    passages = [PASSAGE.format(number) for number in range(count)]
+    return {
+        "/v1/embeddings": {"input": passages},
+        "/embedding": {"content": passages},
+        "/api/embed": {"input": passages},
+        "/rerank": {"query": "What does a sluice gate do?", "documents": passages},
+    } | ({"/api/embeddings": {"prompt": passages[0]}} if count == 1 else {})
+
+
+def time_route(server: Server, path: str, body: Any, repeats: int = REPEATS) -> float | None:
     """Nothing if the model cannot do the job. The first call fills the cache."""
     method, data = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
     times = []
-    for _ in range(1 + REPEATS):
+    for _ in range(1 + repeats):
         start = time.perf_counter()
         reply = server.request(method, path, data)
         times.append(1000 * (time.perf_counter() - start))
@@ -96,29 +109,74 @@ def time_step(server: Server, text: str) -> float:
     )
 
 
-def rows(server: Server, turns: int, tools: int) -> Iterator[str]:
+def row(name: str, milliseconds: float | None) -> str:
+    return f"  {name:36}" + ("not served" if milliseconds is None else f"{milliseconds:7.1f}")
+
+
+def chat_rows(server: Server, turns: int, tools: int) -> Iterator[str]:
     requests = chat_requests(turns, tools)
     text = server.call("/apply-template", **requests["/apply-template"])["prompt"]
     tokens = server.call("/tokenize", content=text)["tokens"]
     step = time_step(server, text)
     yield f"\n{turns} turns, {tools} tools, {len(tokens)} tokens; a step takes {step:.1f}"
     for path, body in (requests | text_requests(text, tokens)).items():
-        if (taken := time_route(server, path, body)) is None:
-            continue
-        row = f"  {path:36}{taken:7.1f}"
-        if body.keys() & {"max_tokens", "max_output_tokens", "n_predict", "options"}:
-            row += f"  step {taken - step:+.1f}" + ("  OVER" if taken - step > ALLOWANCE_MS else "")
-        yield row
+        taken = time_route(server, path, body)
+        if taken and body.keys() & {"max_tokens", "max_output_tokens", "n_predict", "options"}:
+            yield f"{row(path, taken)}  step {taken - step:+.1f}" + "  OVER" * (taken - step > ALLOWANCE_MS)
+        else:
+            yield row(path, taken)
+    yield from slot_rows(server, text)
+
+
+def slot_rows(server: Server, text: str) -> Iterator[str]:
+    """In turn, so that each action has work to do. The first round waits for the weights' fingerprint."""
+    server.call("/completion", prompt=text, n_predict=1, id_slot=0)
+    times: dict[str, list[float]] = {"save": [], "erase": [], "restore": []}
+    for _ in range(4):
+        for action, taken in times.items():
+            start = time.perf_counter()
+            server.call(f"/slots/0?action={action}", filename="timed")
+            taken.append(1000 * (time.perf_counter() - start))
+    for action, taken in times.items():
+        yield row(f"/slots/0?action={action}", statistics.median(taken[1:]))
+
+
+def passage_rows(server: Server, count: int) -> Iterator[str]:
+    for path, body in passage_requests(count).items():
+        if taken := time_route(server, path, body, repeats=3 if count > 1 else REPEATS):
+            yield row(f"{path}, {count} in a request", taken)
+
+
+def plain_rows(server: Server, name: str) -> Iterator[str]:
+    yield "\nwithout input"
+    paths = [
+        "/health",
+        "/props",
+        "/slots",
+        "/lora-adapters",
+        "/v1/models",
+        "/api/tags",
+        "/api/ps",
+        "/api/version",
+    ]
+    for path in paths:
+        yield row(path, time_route(server, path, None))
+    yield row("/v1/models/{id}", time_route(server, f"/v1/models/{name}", None))
+    posts: dict[str, Any] = {"/api/show": {}, "/props": {}, "/lora-adapters": []}
+    for path, body in posts.items():
+        yield row(f"POST {path}", time_route(server, path, body))
 
 
 def main() -> None:
-    with Server(*sys.argv[1:]) as server:
-        for turns, tools in ((1, 0), (200, 40)):
-            print(*rows(server, turns, tools), sep="\n", flush=True)
-        print("\nwithout input")
-        for path in ("/health", "/props", "/slots", "/v1/models", "/api/tags", "/api/ps", "/api/version"):
-            print(f"  {path:36}{time_route(server, path, None):7.1f}")
-        print(f"  {'/api/show':36}{time_route(server, '/api/show', {}):7.1f}")
+    with (
+        tempfile.TemporaryDirectory() as slots,
+        Server(*sys.argv[1:], "--alias", "timed", "--props", "--slot-save-path", slots) as server,
+    ):
+        if "completion" in server.call("/api/show")["capabilities"]:
+            for turns, tools in ((1, 0), (200, 40)):
+                print(*chat_rows(server, turns, tools), sep="\n", flush=True)
+        print("", *passage_rows(server, 1), *passage_rows(server, 200), sep="\n", flush=True)
+        print(*plain_rows(server, "timed"), sep="\n")
 
 
 if __name__ == "__main__":
