@@ -10,12 +10,12 @@ namespace sluice {
 double steady_seconds();
 
 struct EngineOptions {
-  int pool_tokens = 4096;     // room for keys and values, shared by all sequences
-  int trained_context = 0;    // no sequence grows longer than this; 0 for no limit but the pool
-  int slots = 32;             // how many sequences may run at once
-  int batch_rows = 256;       // the most prompt tokens in a step
-  double step_seconds = 0.2;  // what a step should take while anyone is decoding
-  int unread_events = 1024;   // a sequence pauses while its reader is this far behind
+  int pool_tokens = 4096;       // room for keys and values, shared by all sequences
+  int trained_context = 0;      // no sequence grows longer than this; 0 for no limit but the pool
+  int slots = 32;               // how many sequences may run at once
+  int batch_rows = 256;         // the most prompt tokens in a step
+  double step_seconds = 0.125;  // what a step should take while anyone is decoding
+  int unread_events = 1024;     // a sequence pauses while its reader is this far behind
   std::function<double()> clock = steady_seconds;
 
   // The most tokens that one sequence can have, prompt and answer together.

@@ -38,18 +38,18 @@ TEST_CASE("a stream gets a token every step, and steps stay near the target, dur
   start_stream(rig, GENERATE(2, 100));
   const int before = generated_in_first_slot(rig);
   const std::vector<double> steps =
-      rig.steps_until_first_token(rig.submit(request_for(prompt_of(8000, 1), 1)));
+      rig.steps_until_first_token(rig.submit(request_for(prompt_of(6000, 1), 1)));
   CHECK(generated_in_first_slot(rig) - before == std::ssize(steps));
-  CHECK(std::ranges::max(steps) < 0.22);
-  CHECK(mean_of(steps) > 0.17);
+  CHECK(std::ranges::max(steps) < 0.15);
+  CHECK(mean_of(steps) > 0.1);
 }
 
 TEST_CASE("timings from one depth do not make long steps at another") {
   Rig rig({.pool_tokens = 16384});
-  rig.run(request_for(prompt_of(8000, 1), 1));
+  rig.run(request_for(prompt_of(6000, 1), 1));
   start_stream(rig, 2);
-  for (const Request& request : {request_for(prompt_of(500, 2), 1), request_for(prompt_of(8500, 1), 1)}) {
-    CHECK(std::ranges::max(rig.steps_until_first_token(rig.submit(request))) < 0.22);
+  for (const Request& request : {request_for(prompt_of(500, 2), 1), request_for(prompt_of(6500, 1), 1)}) {
+    CHECK(std::ranges::max(rig.steps_until_first_token(rig.submit(request))) < 0.15);
   }
 }
 
@@ -75,9 +75,9 @@ TEST_CASE("a short prompt overtakes a long one, which a flood of short ones cann
   Rig rig;
   const Client& long_one = rig.submit(request_for(prompt_of(2000, 0), 1));
   rig.step();
-  const std::vector<double> wait = rig.steps_until_first_token(rig.submit(request_for(prompt_of(20, 1), 1)));
+  const std::vector<double> wait = rig.steps_until_first_token(rig.submit(request_for(prompt_of(15, 1), 1)));
   REQUIRE(wait.size() == 1);
-  CHECK(wait[0] < 0.22);
+  CHECK(wait[0] < 0.15);
 
   for (int i = 2; i < 42; ++i) {
     rig.submit(request_for(prompt_of(300, i), 1));
