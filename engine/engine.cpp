@@ -59,8 +59,8 @@ class Engine::Loop {
   void run() {
     while (empty_inbox()) {
       const bool busy = runner_.step();
-      errands_.attend(runner_.scheduler());
-      if (!busy) doorbell_->wait();
+      const bool changed = errands_.attend(runner_.scheduler());
+      if (!busy && !changed) doorbell_->wait();
     }
     runner_.fail_all(kShuttingDown);
     errands_.close(std::make_exception_ptr(std::runtime_error(kShuttingDown)));

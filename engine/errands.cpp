@@ -20,17 +20,21 @@ void Errands::run(const Errand& errand, const std::function<void()>& while_waiti
   if (failure) std::rethrow_exception(failure);
 }
 
-void Errands::attend(Scheduler& scheduler) {
+bool Errands::attend(Scheduler& scheduler) {
   const std::scoped_lock lock(mutex_);
+  bool any_ended = false;
   for (Entry& entry : entries_) {
+    if (entry.done) continue;
     try {
-      entry.done = entry.done || (*entry.errand)(scheduler);
+      entry.done = (*entry.errand)(scheduler);
     } catch (...) {
       entry.done = true;
       entry.failure = std::current_exception();
     }
-    if (entry.done) changed_.notify_all();
+    any_ended = any_ended || entry.done;
   }
+  if (any_ended) changed_.notify_all();
+  return any_ended;
 }
 
 void Errands::close(std::exception_ptr reason) {

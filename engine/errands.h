@@ -21,8 +21,8 @@ class Errands {
   // See Engine::run_errand. However it ends, the errand is not called afterwards.
   void run(const Errand& errand, const std::function<void()>& while_waiting);
 
-  // These two are for the engine's thread.
-  void attend(Scheduler& scheduler);
+  // These two are for the engine's thread. The first returns whether any errand ended.
+  bool attend(Scheduler& scheduler);
   // Makes every unfinished run() throw `reason`, and every later one.
   void close(std::exception_ptr reason);
 

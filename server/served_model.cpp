@@ -8,6 +8,7 @@
 
 #include "backends/backend.h"
 #include "backends/host.h"
+#include "engine/disk/disk_cache.h"
 #include "engine/grammar/gbnf.h"
 #include "engine/slots/slot_store.h"
 #include "server/http/error.h"
@@ -77,15 +78,12 @@ std::vector<AdapterScale> starting_adapters(const ModelSource& source) {
   return adapters;
 }
 
-std::shared_ptr<SlotStore> open_slot_store(Engine& engine, const LoadedWeights& weights,
-                                           const Backend& backend, const std::filesystem::path& folder) {
+std::unique_ptr<Fingerprinter> start_fingerprints(const LoadedWeights& weights, const Backend& backend) {
   const std::string arithmetic =
       fmt::format("{} {} {}", SLUICE_VERSION, backend.numerics(), format_info(weights.format).name);
-  return std::make_shared<SlotStore>(engine, *weights.model, SlotStore::Options{.folder = folder},
-                                     [&weights, arithmetic](const std::stop_token& stop) {
-                                       return take_fingerprints(*weights.checkpoint, weights.adapters,
-                                                                arithmetic, stop);
-                                     });
+  return std::make_unique<Fingerprinter>([&weights, arithmetic](const std::stop_token& stop) {
+    return take_fingerprints(*weights.checkpoint, weights.adapters, arithmetic, stop);
+  });
 }
 
 }  // namespace
@@ -106,8 +104,7 @@ ServedModel::ServedModel(const ModelSource& source, ServingOptions options, Back
   if (generates()) {
     engine_options_ = plan_engine(weights_, options_);
     engine_.emplace(*weights_.model, tokenizer_, engine_options_);
-    if (!options_.slot_folder.empty())
-      slot_store_ = open_slot_store(*engine_, weights_, backend, options_.slot_folder);
+    open_folders(backend);
   }
   load_chat_template();
   if (!options_.grammar.empty())
@@ -127,8 +124,24 @@ int ServedModel::context_tokens() const {
 }
 
 void ServedModel::shut_down() {
+  constexpr std::chrono::seconds kPatience{2};
+  if (disk_cache_ && !disk_cache_->flush(kPatience)) spdlog::warn("the latest prompts are not all on disk");
   if (engine_) engine_->shut_down();
   if (embedder_) embedder_->embedder.shut_down();
+}
+
+void ServedModel::open_folders(const Backend& backend) {
+  if (options_.cache_folder.empty() && options_.slot_folder.empty()) return;
+  fingerprinter_ = start_fingerprints(weights_, backend);
+  if (!options_.cache_folder.empty()) {
+    const DiskCache::Options disk{.folder = options_.cache_folder,
+                                  .limit_bytes = static_cast<size_t>(options_.cache_folder_mebibytes) << 20};
+    disk_cache_ = std::make_unique<DiskCache>(*engine_, *weights_.model, *fingerprinter_, disk);
+  }
+  if (!options_.slot_folder.empty()) {
+    const SlotStore::Options slots{.folder = options_.slot_folder, .disk_cache = disk_cache_.get()};
+    slot_store_ = std::make_unique<SlotStore>(*engine_, *weights_.model, *fingerprinter_, slots);
+  }
 }
 
 void ServedModel::load_chat_template() {

@@ -18,6 +18,8 @@
 
 namespace sluice {
 
+class DiskCache;
+class Fingerprinter;
 class SlotStore;
 
 struct ServedEmbedder;
@@ -42,7 +44,9 @@ struct ServingOptions {
 
   std::string json_schema;  // holds the replies to requests that give no schema or grammar; or empty
   bool adapters_start_off = false;
-  std::filesystem::path slot_folder;  // empty if slots may not be saved
+  std::filesystem::path slot_folder;   // empty if slots may not be saved
+  std::filesystem::path cache_folder;  // empty if prompts are cached only in memory
+  int cache_folder_mebibytes = 8192;
 
   Request request;            // what a request starts from
   SamplingDefaults sampling;  // overrides the checkpoint's, which override `request`'s
@@ -80,7 +84,8 @@ class ServedModel {
   // Null unless the model embeds.
   ServedEmbedder* embedder() { return embedder_.get(); }
   int context_tokens() const;
-  // Soon fails every unfinished request, and any later one.
+  // Gives the cache on disk a moment to catch up. Then soon fails every unfinished request, and any later
+  // one.
   void shut_down();
 
   bool generates() const { return weights_.checkpoint->config().generates; }
@@ -104,6 +109,7 @@ class ServedModel {
   const ChatTemplate& require_chat_template() const;
 
  private:
+  void open_folders(const Backend& backend);
   void load_chat_template();
 
   ServingOptions options_;
@@ -117,7 +123,9 @@ class ServedModel {
   std::optional<Engine> engine_;
   std::unique_ptr<ServedEmbedder> embedder_;
   int64_t loaded_at_;
-  std::shared_ptr<SlotStore> slot_store_;
+  std::unique_ptr<Fingerprinter> fingerprinter_;
+  std::unique_ptr<DiskCache> disk_cache_;
+  std::unique_ptr<SlotStore> slot_store_;
   std::optional<ChatTemplate> chat_template_;
   std::string template_fault_;
 };

@@ -29,10 +29,14 @@ void count_cached_tokens(Sequence& sequence) {
 
 }  // namespace
 
-std::string page_domain(const std::string& cache_domain, std::span<const AdapterScale> adapters) {
+std::string Prefix::page_domain() const {
   std::string domain;
   for (const auto [adapter, scale] : adapters) domain += fmt::format("{}*{} ", adapter, scale);
   return domain + "/" + cache_domain;
+}
+
+Prefix Sequence::whole_pages(int length) const {
+  return {cache_domain, adapters, {tokens.begin(), tokens.begin() + length / kPageTokens * kPageTokens}};
 }
 
 Scheduler::Scheduler(const EngineOptions& options)
@@ -45,11 +49,13 @@ void Scheduler::add(SequenceId id, const Request& request) {
   Sequence& sequence = sequences_[id];
   sequence.id = id;
   sequence.tokens = request.prompt;
-  sequence.use_cache = request.cache_prompt && !request.score_prompt;
+  // Later choices share the first one's prompt in any case.
+  sequence.use_cache = (request.cache_prompt || request.sampling.choice > 0) && !request.score_prompt;
+  sequence.use_archive = request.cache_prompt && !request.score_prompt;
   sequence.scored = request.score_prompt;
   sequence.cache_domain = request.cache_domain;
   sequence.adapters = request.adapters;
-  sequence.path.domain = page_domain(request.cache_domain, request.adapters);
+  sequence.path.domain = Prefix{request.cache_domain, request.adapters}.page_domain();
   if (request.slot) sequence.wanted_slot = *request.slot % static_cast<int>(slot_busy_.size());
 }
 
@@ -57,19 +63,25 @@ void Scheduler::remove(SequenceId id) {
   Sequence& sequence = sequences_.at(id);
   if (sequence.slot) {
     sequence.tokens.resize(sequence.path.length);
-    slot_contents_[{*sequence.slot, sequence.cache_domain}] = {std::move(sequence.tokens),
-                                                               std::move(sequence.adapters)};
+    slot_contents_[{*sequence.slot, sequence.cache_domain}] = {
+        sequence.cache_domain, std::move(sequence.adapters), std::move(sequence.tokens)};
   }
   pause(sequence);
   sequences_.erase(id);
 }
 
-SlotContents* Scheduler::idle_slot(int slot, const std::string& cache_domain) {
+Prefix* Scheduler::idle_slot(int slot, const std::string& cache_domain) {
   slot %= static_cast<int>(slot_busy_.size());
   const bool busy = std::ranges::any_of(running_, [&](const Sequence* sequence) {
     return sequence->slot == slot && sequence->cache_domain == cache_domain;
   });
-  return busy ? nullptr : &slot_contents_[{slot, cache_domain}];
+  if (busy) return nullptr;
+  return &slot_contents_.try_emplace({slot, cache_domain}, Prefix{cache_domain}).first->second;
+}
+
+void Scheduler::set_archive(PageArchive* archive) {
+  archive_ = archive;
+  for (Sequence* sequence : running_) sequence->fetching = false;
 }
 
 void Scheduler::set_suspended(SequenceId id, bool suspended) {
@@ -86,10 +98,11 @@ Plan Scheduler::plan() {
   Plan plan;
   for (Sequence* sequence : running_) {
     count_cached_tokens(*sequence);
-    if (sequence->pending() == 1) add_run(plan, *sequence, 1);
+    if (sequence->pending() == 1 && !sequence->fetching) add_run(plan, *sequence, 1);
   }
   // Only long steps are abandoned, so a brief one after each keeps cancellations from stopping everyone.
-  plan.brief = !plan.runs.empty() || abandoned_;
+  // Pages from the archive arrive only between steps.
+  plan.brief = !plan.runs.empty() || abandoned_ || std::ranges::any_of(running_, &Sequence::fetching);
   add_prompt_chunks(plan);
   return plan;
 }
@@ -100,6 +113,7 @@ void Scheduler::commit(const Plan& plan, double seconds) {
     const size_t length = plan.runs[i].position + plan.runs[i].tokens.size();
     cache_.commit(sequence.path, std::span(sequence.tokens).first(length));
     sequence.reached = std::max(sequence.reached, sequence.path.length);
+    keep_new_pages(sequence);
   }
   // A step of few rows is bound by reading the weights, and says little about the cost of a row.
   if (plan.prompt_rows >= kLeastPromptRows) timer_.record(plan.load, seconds);
@@ -128,6 +142,7 @@ void Scheduler::admit_waiting() {
     sequence.slot = slot;
     slot_busy_[*slot] = true;
     running_.insert(std::ranges::upper_bound(running_, id, {}, &Sequence::id), &sequence);
+    fetch_missing_pages(sequence);
   }
 }
 
@@ -141,6 +156,7 @@ void Scheduler::pause(Sequence& sequence) {
   cache_.release(sequence.path);
   slot_busy_[*sequence.slot] = false;
   sequence.slot.reset();
+  sequence.fetching = false;
   std::erase(running_, &sequence);
 }
 
@@ -150,10 +166,26 @@ int Scheduler::pages_promised() const {
   return pages;
 }
 
+void Scheduler::fetch_missing_pages(Sequence& sequence) {
+  if (archive_ == nullptr || !sequence.use_archive) return;
+  Prefix prefix = sequence.whole_pages(static_cast<int>(sequence.tokens.size()));
+  if (sequence.known + 1 >= std::ssize(prefix.tokens)) return;
+  sequence.fetching = true;
+  archive_->fetch(sequence.id, std::move(prefix), sequence.path.length / kPageTokens);
+}
+
+void Scheduler::keep_new_pages(Sequence& sequence) {
+  const int pages = sequence.path.length / kPageTokens;
+  if (archive_ == nullptr || !sequence.use_archive || pages <= sequence.kept_pages) return;
+  sequence.kept_pages = pages;
+  archive_->keep(sequence.whole_pages(sequence.path.length));
+}
+
 std::vector<Sequence*> Scheduler::prompts_in_turn() const {
   std::vector<Sequence*> prompts;
-  std::ranges::copy_if(running_, std::back_inserter(prompts),
-                       [](const Sequence* sequence) { return sequence->pending() > 1; });
+  std::ranges::copy_if(running_, std::back_inserter(prompts), [](const Sequence* sequence) {
+    return sequence->pending() > 1 && !sequence->fetching;
+  });
   const bool oldest_first = !prompts.empty() && steps_ % kOldestPromptPeriod == kOldestPromptPeriod - 1;
   std::ranges::stable_sort(std::span(prompts).subspan(oldest_first ? 1 : 0), {}, &Sequence::pending);
   return prompts;

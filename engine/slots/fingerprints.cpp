@@ -67,4 +67,16 @@ Fingerprints take_fingerprints(const Checkpoint& checkpoint, std::span<const Ada
   return fingerprints;
 }
 
+Fingerprinter::Fingerprinter(std::function<Fingerprints(const std::stop_token&)> take) {
+  std::packaged_task<Fingerprints(std::stop_token)> task(std::move(take));
+  result_ = task.get_future();
+  thread_ = std::jthread(std::move(task));
+}
+
+const Fingerprints& Fingerprinter::wait(const std::function<void()>& while_waiting) const {
+  constexpr std::chrono::milliseconds kMoment{25};
+  while (result_.wait_for(kMoment) != std::future_status::ready) while_waiting();
+  return result_.get();
+}
+
 }  // namespace sluice

@@ -7,16 +7,17 @@
 
 #include <filesystem>
 #include <functional>
-#include <future>
 #include <string>
-#include <thread>
 
 #include "engine/engine.h"
 #include "engine/scheduling/scheduler.h"
 #include "engine/slots/fingerprints.h"
+#include "engine/slots/page_mover.h"
 #include "engine/slots/slot_file.h"
 
 namespace sluice {
+
+class DiskCache;
 
 struct SlotCall {
   int slot = 0;                                 // modulo their count; not negative
@@ -35,12 +36,11 @@ class SlotStore {
   struct Options {
     std::filesystem::path folder;            // is created if it is missing
     size_t errand_bytes = size_t{32} << 20;  // how much is copied between two steps; a page at least
+    DiskCache* disk_cache = nullptr;         // if there is one, a slot is erased from it too
   };
 
-  // The engine and its model must outlive the store. `fingerprint` runs on a thread of its own, and only
-  // the first save or restore may have to wait for it. Throws InputError if the folder is of no use.
-  SlotStore(Engine& engine, Model& model, Options options,
-            std::function<Fingerprints(const std::stop_token&)> fingerprint);
+  // All that it is given must outlive it. Throws InputError if the folder is of no use.
+  SlotStore(Engine& engine, Model& model, const Fingerprinter& fingerprinter, Options options);
 
   // Each waits while the slot runs a request of the caller's domain. A bad name or file is an InputError.
   SlotTransfer save(const SlotCall& call, const std::string& name);
@@ -50,20 +50,18 @@ class SlotStore {
 
  private:
   std::filesystem::path path_of(const SlotCall& call, const std::string& name) const;
-  const Fingerprints& fingerprints(const SlotCall& call) const;
-  int pages_per_errand() const;
-  void when_idle(const SlotCall& call, const std::function<void(Scheduler&, SlotContents&)>& action);
+  void when_idle(const SlotCall& call, const std::function<void(Scheduler&, Prefix&)>& action);
 
-  std::vector<Bytes> copy_out(const SlotCall& call, const SlotContents& contents, int first);
-  void copy_in(const SlotCall& call, const SlotContents& contents, int first, std::span<const Bytes> pages);
-  void read_pages(const SlotCall& call, const SlotContents& contents, SlotReader& reader);
-  void compute_rest(const SlotCall& call, const SlotContents& contents);
+  void copy_in(const SlotCall& call, const Prefix& contents, int first, std::span<const Bytes> pages);
+  void read_pages(const SlotCall& call, const Prefix& contents, FrameReader& reader);
+  void compute_rest(const SlotCall& call, const Prefix& contents);
 
   Engine& engine_;
   Model& model_;
+  const Fingerprinter& fingerprinter_;
   Options options_;
-  std::shared_future<Fingerprints> fingerprints_;
-  std::jthread fingerprinter_;
+  PageMover mover_;
+  int pages_per_errand_;
 };
 
 }  // namespace sluice

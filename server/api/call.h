@@ -21,7 +21,8 @@ struct Call {
   int key_number = 0;      // see Guard::authenticate
   std::string key_name{};  // see Guard::key_name
 
-  std::string cache_domain() const { return std::to_string(key_number); }
+  // It is the same after a restart, since prompts on disk are kept by it.
+  std::string cache_domain() const { return key_name; }
 
   // Reads the body from the socket: call it once.
   Field body() const { return Field::parse(http.read_body()); }

@@ -48,7 +48,6 @@ void Choices::submit_more() {
     request.prompt = prompts_[submitted_ / per_prompt_];
     request.sampling.choice = submitted_ % per_prompt_;
     if (request.sampling.choice > 0) {
-      request.cache_prompt = true;
       request.score_prompt = false;
     } else if (request.score_prompt && per_prompt_ > 1) {
       scoring_ = submitted_;

@@ -16,11 +16,11 @@ namespace {
 struct Host {
   explicit Host(int pool_tokens, const std::shared_future<void>& fingerprinted = {})
       : engine(model, byte_tokenizer(), {.pool_tokens = pool_tokens, .slots = 4, .unread_events = 1 << 20}),
-        store(engine, model, {.folder = folder, .errand_bytes = 2 * model.page_bytes()},
-              [fingerprinted](const std::stop_token&) {
-                if (fingerprinted.valid()) fingerprinted.wait();
-                return Fingerprints();
-              }) {}
+        fingerprinter([fingerprinted](const std::stop_token&) {
+          if (fingerprinted.valid()) fingerprinted.wait();
+          return Fingerprints();
+        }),
+        store(engine, model, fingerprinter, {.folder = folder, .errand_bytes = 2 * model.page_bytes()}) {}
   ~Host() { std::filesystem::remove_all(folder); }
 
   Answer ask(Request request, int slot) {
@@ -34,6 +34,7 @@ struct Host {
   std::filesystem::path folder = std::filesystem::temp_directory_path() / fmt::format("slots-{}", getpid());
   FakeModel model;
   Engine engine;
+  Fingerprinter fingerprinter;
   SlotStore store;
 };
 
