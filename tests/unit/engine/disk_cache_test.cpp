@@ -127,7 +127,8 @@ TEST_CASE("while the disk is held up, only requests that need it wait, and they 
   CHECK_FALSE(waiting.next({}));
   CHECK(scratch.pages().empty());
   fingerprinted.set_value();
-  CHECK(DiskHost::answer_to(std::move(waiting)).finished);
+  const Answer answer = DiskHost::answer_to(std::move(waiting));
+  CHECK(answer.finished);
   REQUIRE(host.disk.flush(kPatience));
   CHECK(scratch.pages().size() == 3 + 6);
 }
@@ -190,8 +191,10 @@ TEST_CASE("answers stay right through crowds, cancellations, erasures, damage an
       }
       crowd.erase(crowd.begin() + below(crowd.size()));
       host.disk.erase({.tokens = crowd.back().first.prompt});
-      for (auto& [request, handle] : crowd)
-        REQUIRE(DiskHost::answer_to(std::move(handle)).tokens == answer_alone(request, 384));
+      for (auto& [request, handle] : crowd) {
+        const Answer answer = DiskHost::answer_to(std::move(handle));
+        REQUIRE(answer.tokens == answer_alone(request, 384));
+      }
       REQUIRE(host.disk.flush(kPatience));
       REQUIRE(scratch.pages().size() <= limit);
       for (const fs::path& page : scratch.pages()) {
