@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/kv_layout.h"
+#include "kernels/kv_types.h"
 
 namespace sluice {
 

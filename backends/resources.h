@@ -29,9 +29,10 @@ struct KvShape {
   int layers;
   int kv_heads;
   int head_size;
+  KvTypes types = {};
 };
 
-// Pages of keys and values, in half precision. A page takes memory once it is written.
+// Pages of keys and values. A page takes memory once it is written.
 class KvCache {
  public:
   virtual ~KvCache() = default;

@@ -1,4 +1,4 @@
-add_library(sluice_kernels STATIC format.cpp kernels.cpp reference.cpp)
+add_library(sluice_kernels STATIC format.cpp kernels.cpp reference.cpp reference_attention.cpp)
 # In every build type: the register tiles exist only once their loops are unrolled and inlined.
 target_compile_options(sluice_kernels PRIVATE -O3)
 

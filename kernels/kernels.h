@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/attention.h"
 #include "kernels/blocks.h"
-#include "kernels/kv_layout.h"
 
 namespace sluice::kernels {
 
@@ -48,27 +48,6 @@ struct Matmul {
   size_t input_bytes(int blocks, int tokens) const { return input_block_bytes * (blocks | 1) * tokens; }
 };
 
-// One head of one token, which attends to the positions from `first` to `last`, both included.
-struct Query {
-  const float* values;  // [head_size]
-  float* output;        // [head_size]
-  int first;
-  int last;
-};
-
-inline constexpr int kMaxQueries = 48;
-inline constexpr int kMaxHeadSize = 256;
-
-// One head's keys and values for one sequence.
-struct CachedHead {
-  HeadLayout layout;
-  const Half* base;      // the head in page 0
-  size_t page_stride;    // in halves
-  const int32_t* pages;  // the sequence's, in order
-
-  const Half* page(int index) const { return base + pages[index] * page_stride; }
-};
-
 // For measuring the machine: each does nothing but its kind of work, and returns how much it did.
 struct Probes {
   double (*integer_operations)(int rounds);
@@ -100,12 +79,8 @@ struct KernelSet {
   void (*gelu)(int size, float* values);
   // values *= silu(gates), for a multiple of `panel_rows` values.
   void (*gate_silu)(const float* gates, int size, float* values);
-  // Writes one token's key and value into a head's part of a page. What is stored is always finite,
-  // so that a page's stale tokens, which get a weight of zero, add exactly nothing.
-  void (*cache)(const float* key, const float* value, HeadLayout layout, int token, Half* head);
-  // Softmax attention, scaled by 1 / sqrt(head_size), for up to kMaxQueries queries.
-  void (*attend)(std::span<const Query> queries, const CachedHead& head);
 
+  const AttentionKernels* attention;
   const Probes* probes;  // null if the table is not built for speed
 
   const Matmul& matmul(Format format) const { return matmuls[format_index(format)]; }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <numeric>
 
@@ -98,42 +97,6 @@ void gate_silu(const float* gates, int size, float* values) {
   for (int i = 0; i < size; ++i) values[i] *= gates[i] / (1 + std::exp(-double{gates[i]}));
 }
 
-void cache(const float* key, const float* value, HeadLayout layout, int token, Half* head) {
-  const auto finite = [](float number) {
-    return Half::from(std::fmax(std::fmin(number, Half::kMax), -Half::kMax));
-  };
-  for (int i = 0; i < layout.head_size; ++i) {
-    head[HeadLayout::key(token, i)] = finite(key[i]);
-    head[layout.value(token, i)] = finite(value[i]);
-  }
-}
-
-void attend_one(const Query& query, const CachedHead& head) {
-  const int size = head.layout.head_size;
-  const auto score = [&](int position) {
-    const Half* page = head.page(position / kPageTokens);
-    double sum = 0;
-    for (int i = 0; i < size; ++i) sum += query.values[i] * page[HeadLayout::key(position % kPageTokens, i)];
-    return sum / std::sqrt(size);
-  };
-  double best = std::numeric_limits<double>::lowest();
-  for (int position = query.first; position <= query.last; ++position) best = std::max(best, score(position));
-
-  double total = 0;
-  std::array<double, kMaxHeadSize> sums{};
-  for (int position = query.first; position <= query.last; ++position) {
-    const Half* page = head.page(position / kPageTokens);
-    const double weight = std::exp(score(position) - best);
-    total += weight;
-    for (int i = 0; i < size; ++i) sums[i] += weight * page[head.layout.value(position % kPageTokens, i)];
-  }
-  for (int i = 0; i < size; ++i) query.output[i] = sums[i] / total;
-}
-
-void attend(std::span<const Query> queries, const CachedHead& head) {
-  for (const Query& query : queries) attend_one(query, head);
-}
-
 }  // namespace
 
 constexpr KernelSet kReferenceKernels{
@@ -147,8 +110,7 @@ constexpr KernelSet kReferenceKernels{
     .layer_norm = layer_norm,
     .gelu = gelu,
     .gate_silu = gate_silu,
-    .cache = cache,
-    .attend = attend,
+    .attention = &kReferenceAttention,
     .probes = nullptr,
 };
 

@@ -6,5 +6,6 @@
 namespace sluice::kernels {
 
 extern const KernelSet kReferenceKernels;
+extern const AttentionKernels kReferenceAttention;
 
 }  // namespace sluice::kernels

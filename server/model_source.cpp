@@ -22,6 +22,7 @@ void lock_weights(Backend& backend) {
 
 LoadedWeights load_weights(const ModelSource& source, Backend& backend) {
   LoadedWeights weights;
+  weights.kv_types = source.kv_types;
   weights.path = source.hub.model.empty() ? source.path : fetch_model(source.hub);
   weights.checkpoint = open_checkpoint(weights.path);
   for (const AdapterSource& adapter : source.adapters) {
@@ -35,7 +36,8 @@ LoadedWeights load_weights(const ModelSource& source, Backend& backend) {
   const LoadOptions options{.quantize = quantize,
                             .adapters = weights.adapters,
                             .memory = source.memory,
-                            .warn = [](std::string_view line) { spdlog::warn("{}", line); }};
+                            .warn = [](std::string_view line) { spdlog::warn("{}", line); },
+                            .kv_types = source.kv_types};
   if (weights.checkpoint->config().is_encoder()) {
     weights.encoder = load_bert(*weights.checkpoint, backend, options);
   } else {

@@ -25,6 +25,7 @@ struct ModelSource {
   std::vector<AdapterSource> adapters{};
   MemoryOptions memory{};
   bool lock = false;  // keep the weights from being swapped out
+  KvTypes kv_types{};
 };
 
 struct LoadedWeights {
@@ -34,6 +35,7 @@ struct LoadedWeights {
   std::unique_ptr<Model> model;  // null for an encoder
   std::shared_ptr<const Backbone> encoder;
   Format format = Format::f32;  // of most weights, as they run
+  KvTypes kv_types{};
 
   const Backbone& backbone() const { return encoder ? *encoder : *model->backbone(); }
 };

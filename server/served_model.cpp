@@ -80,7 +80,8 @@ std::vector<AdapterScale> starting_adapters(const ModelSource& source) {
 
 std::unique_ptr<Fingerprinter> start_fingerprints(const LoadedWeights& weights, const Backend& backend) {
   const std::string arithmetic =
-      fmt::format("{} {} {}", SLUICE_VERSION, backend.numerics(), format_info(weights.format).name);
+      fmt::format("{} {} {} {} {}", SLUICE_VERSION, backend.numerics(), format_info(weights.format).name,
+                  name_of(weights.kv_types.keys), name_of(weights.kv_types.values));
   return std::make_unique<Fingerprinter>([&weights, arithmetic](const std::stop_token& stop) {
     return take_fingerprints(*weights.checkpoint, weights.adapters, arithmetic, stop);
   });
@@ -185,8 +186,9 @@ std::string ServedModel::summary() const {
   if (engine_) {
     const double token_mebibytes =
         static_cast<double>(weights_.model->page_bytes()) / kPageTokens / (1 << 20);
-    text += fmt::format(", {} slots, up to {:.0f} MiB of KV", engine_options_.slots,
-                        token_mebibytes * engine_options_.pool_tokens);
+    text += fmt::format(", {} slots, up to {:.0f} MiB of KV ({} keys, {} values)", engine_options_.slots,
+                        token_mebibytes * engine_options_.pool_tokens, name_of(weights_.kv_types.keys),
+                        name_of(weights_.kv_types.values));
   }
   if (embedder_) text += fmt::format("; {} pooling", kPoolingNames[static_cast<size_t>(embedder_->pooling)]);
   return text;

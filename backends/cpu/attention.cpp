@@ -1,8 +1,9 @@
 #include "backends/cpu/attention.h"
 
-#include <array>
 #include <cmath>
+#include <utility>
 
+#include "backends/cpu/attention_plan.h"
 #include "backends/cpu/resources.h"
 
 namespace sluice::cpu {
@@ -21,24 +22,125 @@ void rotate(float* head, const float* angles, int pairs) {
   }
 }
 
-// Queries that read the same keys, and so make one small matrix product. Query i of a KV head is
-// head i % group of row i / group, where `group` query heads share the KV head.
-struct QueryBlock {
-  int first;
-  int count;
-};
-
-std::vector<QueryBlock> query_blocks(std::span<const Row> rows, int group) {
-  std::vector<QueryBlock> blocks;
-  for (int query = 0; query < std::ssize(rows) * group; ++query) {
-    if (blocks.empty() || blocks.back().count == kernels::kMaxQueries ||
-        rows[query / group].pages.data() != rows[blocks.back().first / group].pages.data()) {
-      blocks.push_back({query, 0});
-    }
-    ++blocks.back().count;
-  }
-  return blocks;
+template <typename Element>
+void grow(std::vector<Element>& elements, size_t size) {
+  if (elements.size() < size) elements.resize(size);
 }
+
+// One Attend op under way. A reader has `group_` consecutive queries for each KV head.
+class AttendJob {
+ public:
+  AttendJob(const Attend& op, std::span<const Row> rows, const kernels::AttentionKernels& kernels,
+            int threads, std::vector<kernels::Summary>& parts)
+      : op_(op),
+        kernels_(kernels),
+        cache_(on_cpu(op.cache)),
+        layout_(cache_.layout()),
+        kv_heads_(cache_.shape().kv_heads),
+        group_(on_cpu(op.queries).columns() / (kv_heads_ * layout_.head_size)),
+        plan_(op, rows, {kv_heads_, group_, threads}),
+        parts_(parts) {
+    grow(parts_, plan_.parts * kv_heads_ * group_);
+  }
+
+  int tasks() const { return kv_heads_ * static_cast<int>(plan_.tasks.size()); }
+  int merges() const { return kv_heads_ * group_ * static_cast<int>(plan_.merges.size()); }
+
+  // The most queries in a task.
+  int widest() const {
+    int readers = 0;
+    for (const Task& task : plan_.tasks) readers = std::max(readers, task.readers.size());
+    return readers * group_;
+  }
+
+  // A thread stays on one KV head, so pages that tasks share are still in its cache.
+  void run_task(int item, kernels::Query* queries, kernels::Summary* summaries) const {
+    const int kv_head = item / std::ssize(plan_.tasks);
+    const Task& task = plan_.tasks[item % plan_.tasks.size()];
+    for_each_query(task, kv_head, [&](int i, const Reader& reader, int column) {
+      kernels_.prepare(layout_, on_cpu(op_.queries).row(reader.row) + column, queries[i]);
+      queries[i].first = reader.first;
+      queries[i].last = reader.last;
+      summaries[i].clear(layout_);
+    });
+    kernels::Cut next = cut_of(kv_head, task.visits.first);
+    for (int i = task.visits.first; i < task.visits.end; ++i) {
+      const Visit& visit = plan_.visits[i];
+      const kernels::Cut cut = std::exchange(next, cut_after(kv_head, i));
+      const int first = (visit.readers.first - task.readers.first) * group_;
+      const std::span visitors(queries + first, visit.readers.size() * group_);
+      kernels::Summary* results = summaries + first;
+      if (visit.first_part >= 0) {
+        results = parts_of(kv_head, visit);
+        for (kernels::Summary& part : std::span(results, visitors.size())) part.clear(layout_);
+      }
+      kernels_.attend(layout_, visitors, cut, next, results);
+    }
+    if (plan_.visits[task.visits.first].first_part >= 0) return;
+    for_each_query(task, kv_head, [&](int i, const Reader& reader, int column) {
+      kernels_.finish(layout_, summaries[i], on_cpu(op_.output).row(reader.row) + column);
+    });
+  }
+
+  // For one query head of a task that was split.
+  void run_merge(int item, kernels::Summary* summaries) const {
+    const int head = item / std::ssize(plan_.merges);
+    const Task& task = plan_.merges[item % plan_.merges.size()];
+    for (int i = 0; i < task.readers.size(); ++i) summaries[i].clear(layout_);
+    for (const Visit& visit : std::span(plan_.visits).subspan(task.visits.first, task.visits.size())) {
+      const kernels::Summary* parts = parts_of(head / group_, visit) + head % group_;
+      for (int i = 0; i < visit.readers.size(); ++i)
+        kernels_.merge(layout_, parts[i * group_], summaries[visit.readers.first - task.readers.first + i]);
+    }
+    for (int i = 0; i < task.readers.size(); ++i) {
+      float* output = on_cpu(op_.output).row(plan_.readers[task.readers.first + i].row);
+      kernels_.finish(layout_, summaries[i], output + head * layout_.head_size);
+    }
+  }
+
+ private:
+  using Reader = AttentionPlan::Reader;
+  using Task = AttentionPlan::Task;
+  using Visit = AttentionPlan::Visit;
+
+  // Calls `body(its index in the task, its reader, its first column in the row)`.
+  template <typename Body>
+  void for_each_query(const Task& task, int kv_head, const Body& body) const {
+    for (int i = 0; i < task.readers.size(); ++i) {
+      for (int member = 0; member < group_; ++member) {
+        body(i * group_ + member, plan_.readers[task.readers.first + i],
+             (kv_head * group_ + member) * layout_.head_size);
+      }
+    }
+  }
+
+  kernels::Cut cut_of(int kv_head, int index) const {
+    const Visit& visit = plan_.visits[index];
+    const PageId* pages = plan_.readers[visit.readers.first].pages.data() + visit.pages.first;
+    kernels::Cut cut{visit.pages.first, visit.pages.size(), {}};
+    for (int i = 0; i < cut.pages; ++i) cut.heads[i] = cache_.head(pages[i], op_.layer, kv_head);
+    return cut;
+  }
+
+  // What this thread is likely to read next, even if that is in another task.
+  kernels::Cut cut_after(int kv_head, int index) const {
+    if (index + 1 < std::ssize(plan_.visits)) return cut_of(kv_head, index + 1);
+    return kv_head + 1 < kv_heads_ ? cut_of(kv_head + 1, 0) : kernels::Cut{};
+  }
+
+  kernels::Summary* parts_of(int kv_head, const Visit& visit) const {
+    return &parts_[(kv_head * plan_.parts + visit.first_part) * group_];
+  }
+
+  const Attend& op_;
+  const kernels::AttentionKernels& kernels_;
+  const CpuCache& cache_;
+  HeadLayout layout_;
+  int kv_heads_;
+  int group_;
+  AttentionPlan plan_;
+  std::vector<kernels::Summary>& parts_;
+};
 
 }  // namespace
 
@@ -77,38 +179,24 @@ void rotate_and_cache(const RotateAndCache& op, std::span<const Row> rows, const
       float* key = on_cpu(op.keys).row(row) + kv_head * size;
       turn(key, op.key_norm, row);
       const int position = rows[row].position;
-      kernels.cache(key, on_cpu(op.values).row(row) + kv_head * size, cache.layout(), position % kPageTokens,
-                    cache.head(rows[row].pages[position / kPageTokens], op.layer, kv_head));
+      kernels.attention->cache(cache.layout(), key, on_cpu(op.values).row(row) + kv_head * size,
+                               position % kPageTokens,
+                               cache.head(rows[row].pages[position / kPageTokens], op.layer, kv_head));
     }
   });
 }
 
-void attend(const Attend& op, std::span<const Row> rows, const kernels::KernelSet& kernels,
-            ThreadPool& pool) {
-  const CpuCache& cache = on_cpu(op.cache);
-  const KvShape& shape = cache.shape();
-  const int group = on_cpu(op.queries).columns() / (shape.kv_heads * shape.head_size);
-  const std::vector<QueryBlock> blocks = query_blocks(rows.first(op.rows), group);
-  const int block_count = static_cast<int>(blocks.size());
-
-  // A thread stays on one KV head, so pages that sequences share are still in its cache.
-  pool.for_each(shape.kv_heads * block_count, [&](int item, int) {
-    const int kv_head = item / block_count;
-    const QueryBlock block = blocks[item % block_count];
-    std::array<kernels::Query, kernels::kMaxQueries> queries;
-    for (int i = 0; i < block.count; ++i) {
-      const int row = (block.first + i) / group;
-      const int offset = (kv_head * group + (block.first + i) % group) * shape.head_size;
-      const int position = rows[row].position;
-      queries[i] = {.values = on_cpu(op.queries).row(row) + offset,
-                    .output = on_cpu(op.output).row(row) + offset,
-                    .first = op.window == 0 ? 0 : std::max(0, position + 1 - op.window),
-                    .last = op.causal ? position : rows[row].length - 1};
-    }
-    kernels.attend(std::span(queries).first(block.count),
-                   {cache.layout(), cache.head(0, op.layer, kv_head), cache.page_stride(),
-                    rows[block.first / group].pages.data()});
+void Attender::run(const Attend& op, std::span<const Row> rows) {
+  const AttendJob job(op, rows, kernels_, pool_.size(), parts_);
+  const int widest = job.widest();
+  grow(queries_, widest * pool_.size());
+  grow(summaries_, widest * pool_.size());
+  pool_.for_each(job.tasks(), [&](int item, int thread) {
+    job.run_task(item, &queries_[thread * widest], &summaries_[thread * widest]);
   });
+  if (job.merges() == 0) return;
+  pool_.for_each(job.merges(),
+                 [&](int item, int thread) { job.run_merge(item, &summaries_[thread * widest]); });
 }
 
 }  // namespace sluice::cpu

@@ -64,7 +64,7 @@ class CpuBackend final : public Backend {
   }
 
   std::unique_ptr<KvCache> make_cache(const KvShape& shape, int pages) override {
-    return std::make_unique<CpuCache>(shape, pages);
+    return std::make_unique<CpuCache>(shape, pages, *kernels_.attention);
   }
 
   size_t page_bytes(const KvShape& shape) const override { return CpuCache::page_bytes(shape); }
@@ -92,7 +92,7 @@ class CpuBackend final : public Backend {
   void run(const RopeAngles& op, Rows rows) { rope_angles(op, rows, pool_); }
   void run(const Project& op, Rows rows) { projector_.run(op, rows); }
   void run(const RotateAndCache& op, Rows rows) { rotate_and_cache(op, rows, kernels_, pool_); }
-  void run(const Attend& op, Rows rows) { attend(op, rows, kernels_, pool_); }
+  void run(const Attend& op, Rows rows) { attender_.run(op, rows); }
 
   const kernels::KernelSet& kernels_;
   NumaPlacement placement_;
@@ -100,6 +100,7 @@ class CpuBackend final : public Backend {
   ThreadPool pool_;
   Arena weights_;
   Projector projector_{kernels_, pool_};
+  Attender attender_{*kernels_.attention, pool_};
 };
 
 }  // namespace

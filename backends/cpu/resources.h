@@ -34,7 +34,7 @@ class CpuBuffer final : public Buffer {
 // [pages, layers, kv_heads] of kernels' HeadLayout.
 class CpuCache final : public KvCache {
  public:
-  CpuCache(const KvShape& shape, int pages);
+  CpuCache(const KvShape& shape, int pages, const kernels::AttentionKernels& kernels);
 
   static size_t page_bytes(const KvShape& shape);
 
@@ -43,13 +43,17 @@ class CpuCache final : public KvCache {
   void write_page(PageId page, const std::byte* from) override;
 
   const KvShape& shape() const { return shape_; }
-  HeadLayout layout() const { return {shape_.head_size}; }
-  size_t page_stride() const { return page_stride_; }
-  Half* head(PageId page, int layer, int kv_head) const;
+  HeadLayout layout() const { return {shape_.head_size, shape_.types}; }
+
+  std::byte* head(PageId page, int layer, int kv_head) const {
+    return memory_.get() + page * page_bytes_ + (layer * shape_.kv_heads + kv_head) * head_bytes_;
+  }
 
  private:
   KvShape shape_;
-  size_t page_stride_;  // in halves
+  const kernels::AttentionKernels& kernels_;
+  size_t head_bytes_;
+  size_t page_bytes_;
   Memory memory_;
 };
 

@@ -23,7 +23,7 @@ void append_rows(std::span<const TokenRun> batch, bool outputs, std::vector<Row>
 class Decoder final : public Model, public Backbone {
  public:
   Decoder(const Checkpoint& checkpoint, Backend& backend, const LoadOptions& options)
-      : config_(checkpoint.config()), backend_(backend) {
+      : config_(checkpoint.config()), backend_(backend), kv_types_(options.kv_types) {
     WeightLoader loader(checkpoint, backend, options, weights_);
     loader.plan_memory(config_.generates ? page_bytes() : 0);
     embedding_ = loader.matrix({Role::embedding}, config_.vocabulary_size, config_.width);
@@ -75,7 +75,7 @@ class Decoder final : public Model, public Backbone {
   }
 
  private:
-  KvShape kv_shape() const { return {config_.layers, config_.kv_heads, config_.head_size}; }
+  KvShape kv_shape() const { return {config_.layers, config_.kv_heads, config_.head_size, kv_types_}; }
 
   void make_room(int rows, int outputs) {
     const auto capacity = [](int count) {
@@ -109,6 +109,7 @@ class Decoder final : public Model, public Backbone {
 
   ModelConfig config_;
   Backend& backend_;
+  KvTypes kv_types_;
 
   Weights weights_;
   const Matrix* embedding_;

@@ -26,6 +26,7 @@ struct LoadOptions {
   std::span<const Adapter> adapters = {};  // each row of a pass chooses among these
   MemoryOptions memory = {};
   std::function<void(std::string_view)> warn = [](std::string_view) {};  // hears that memory is short
+  KvTypes kv_types = {};
 };
 
 // The model needs the checkpoint and the back end for as long as it lives. Throws InputError if a tensor

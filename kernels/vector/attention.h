@@ -1,8 +1,8 @@
-// Attention over paged keys and values, the same code for a prompt and for one new token.
+// Attention over one cut of the cache: the same code for a prompt and for one new token, and for every
+// type. kernels/attention.h says what each kernel computes.
 //
-// The context is taken in cuts at fixed absolute positions, with a running softmax. Positions that
-// a query may not see get a weight of exactly zero, and a cut of only such positions changes nothing.
-// So a query's bits do not depend on which other queries share the call.
+// Queries go through the cut in tiles. Positions that a query may not see get a weight of exactly zero, so
+// it makes no difference how many of them its tile covers.
 #pragma once
 
 #include <algorithm>
@@ -10,154 +10,207 @@
 #include <limits>
 #include <numbers>
 
-#include "kernels/kernels.h"
-#include "kernels/vector/float_tile.h"
+#include "kernels/attention.h"
+#include "kernels/vector/kv_head.h"
+#include "kernels/vector/kv_tile.h"
 
 namespace sluice::kernels {
 
 template <Isa V>
 class Attention {
- public:
-  [[gnu::flatten]] static void attend(std::span<const Query> queries, const CachedHead& head) {
-    Attention attention(queries, head);
-    const int last_page = attention.range(0, queries.size()).last;
-    for (int page = attention.range(0, queries.size()).first / kCutPages * kCutPages; page <= last_page;
-         page += kCutPages) {
-      // Every tile takes its turn at a cut while that is in the nearest cache.
-      for_each_tile<kTileTokens>(queries.size(), [&](auto size, int first) {
-        attention.template add_cut<size>(first, page, last_page);
-      });
-    }
-    attention.finish();
-  }
-
- private:
   using Floats = typename V::Floats;
 
-  static constexpr int kCutPages = 4;
-  static constexpr int kCut = kCutPages * kPageTokens;
-  static constexpr int kLineVectors = kPageTokens / V::kLanes;
+  static constexpr int kPageVectors = kPageTokens / V::kLanes;
+  static constexpr int kCutBlocks = 2 * kCutPages * kMaxHeadSize / kBlockSide;
+  static constexpr int kLeadBlocks = 8;  // by which fetching is ahead of use
 
-  // Few queries leave registers for a whole line, and need its many sums to hide latency.
-  template <int kQueries>
-  static constexpr int kVectors = kQueries <= 2 ? kLineVectors : kPanelVectors;
-  template <int kQueries>
-  using Tile = FloatTile<V, kQueries, kVectors<kQueries>>;
+  // Some neighbours in blocks_.
+  template <typename Block>
+  struct Run {
+    const std::byte* const* first;
 
-  struct PageRange {
-    int first;
-    int last;
+    const Block& operator[](int i) const { return *reinterpret_cast<const Block*>(first[i]); }
+    const std::byte* ahead(int i) const { return first[i + kLeadBlocks]; }
   };
 
-  // Scores are in base 2: the scale takes in log2(e).
-  Attention(std::span<const Query> queries, const CachedHead& head) : queries_(queries), head_(head) {
-    const float scale = std::numbers::log2e_v<float> / std::sqrt(static_cast<float>(head.layout.head_size));
-    for (size_t q = 0; q < queries.size(); ++q) {
-      for (int i = 0; i < head.layout.head_size; ++i) scaled_[q][i] = queries[q].values[i] * scale;
-      std::fill_n(sums_[q], head.layout.strips() * kPageTokens, 0.0F);
-      best_[q] = std::numeric_limits<float>::lowest();
-      totals_[q] = Floats{};
+  [[gnu::flatten]] static void prepare(const HeadLayout& layout, const float* numbers, Query& query) {
+    const KvHead<V> head(numbers, layout.head_size, layout.key_turn());
+    query.unit = std::numbers::log2e_v<float> / std::sqrt(static_cast<float>(layout.head_size));
+    if (layout.types.keys == KvType::f16) {
+      for (int i = 0; i < layout.padded_size(); i += V::kLanes) store<V>(head.at(i), query.numbers + i);
+    } else {
+      query.unit *= round_to_pairs<V>(layout.padded_size(), [&](int i) { return head.at(i); }, query.pairs);
     }
   }
 
-  // The pages that any of these queries sees.
-  PageRange range(int first_query, int count) const {
+  [[gnu::flatten]] static void attend(const HeadLayout& layout, std::span<const Query> queries,
+                                      const Cut& cut, const Cut& next, Summary* summaries) {
+    Attention attention(layout, cut, next);
+    for_each_tile<kTileTokens>(queries.size(), [&](auto size, int first) {
+      attention.template attend_tile<size>(&queries[first], summaries + first);
+    });
+  }
+
+  [[gnu::flatten]] static void merge(const HeadLayout& layout, const Summary& cut, Summary& summary) {
+    const float decay = exp2<V>(splat<V>(std::min(summary.best - cut.best, 0.0F)))[0];
+    const float gain = exp2<V>(splat<V>(std::min(cut.best - summary.best, 0.0F)))[0];
+    for (int i = 0; i < layout.padded_size(); i += V::kLanes)
+      store<V>(load<V>(summary.sums + i) * decay + load<V>(cut.sums + i) * gain, summary.sums + i);
+    summary.total = summary.total * decay + cut.total * gain;
+    summary.best = std::max(summary.best, cut.best);
+  }
+
+  [[gnu::flatten]] static void finish(const HeadLayout& layout, const Summary& summary, float* output) {
+    KvHead<V>(summary.sums, layout.padded_size(), layout.value_turn())
+        .scale_into(1 / summary.total, layout.head_size, output);
+  }
+
+  Attention(const HeadLayout& layout, const Cut& cut, const Cut& next) : layout_(layout), cut_(cut) {
+    const int blocks = layout.blocks();
+    const size_t key_bytes = block_bytes(layout.types.keys);
+    const size_t value_bytes = block_bytes(layout.types.values);
+    const std::byte** end = blocks_;
+    for (const Cut* which : {&cut, &next}) {
+      const auto heads = std::span(which->heads).first(which->pages);
+      for (const std::byte* head : heads) {
+        for (int i = 0; i < blocks; ++i) *end++ = head + i * key_bytes;
+      }
+      for (int i = 0; i < blocks; ++i) {
+        for (const std::byte* head : heads) *end++ = head + blocks * key_bytes + i * value_bytes;
+      }
+    }
+    std::fill_n(end, kLeadBlocks, end[-1]);
+  }
+
+  template <int kQueries>
+  void attend_tile(const Query* queries, Summary* summaries) {
+    const std::span tile(queries, kQueries);
     int first = std::numeric_limits<int>::max();
     int last = 0;
-    for (const Query& query : queries_.subspan(first_query, count)) {
+    for (const Query& query : tile) {
       first = std::min(first, query.first);
       last = std::max(last, query.last);
     }
-    return {first / kPageTokens, last / kPageTokens};
+    first_page_ = std::max(first / kPageTokens - cut_.first_page, 0);
+    pages_ = std::min(last / kPageTokens + 1 - cut_.first_page, cut_.pages) - first_page_;
+
+    with_block_of(layout_.types.keys, [&](auto block) { score<kQueries>(block, queries); });
+    for (int q = 0; q < kQueries; ++q) soften(queries[q], weights_[q], seen_[q]);
+    with_block_of(layout_.types.values, [&](auto block) { mix<kQueries>(block); });
+    for (int q = 0; q < kQueries; ++q) merge(layout_, seen_[q], summaries[q]);
   }
 
-  template <int kQueries>
-  void add_cut(int first_query, int cut_page, int last_page) {
-    const PageRange seen = range(first_query, kQueries);
-    const int first_page = std::max(seen.first, cut_page);
-    const int pages = std::min(seen.last + 1, cut_page + kCutPages) - first_page;
-    if (pages <= 0) return;
-    for (int i = 0; i < pages; ++i) score<kQueries>(first_query, head_.page(first_page + i), i * kPageTokens);
-    for (int q = 0; q < kQueries; ++q)
-      soften(first_query + q, first_page * kPageTokens, pages * kPageTokens, weights_[q]);
-    for (int strip = 0; strip < head_.layout.strips(); ++strip)
-      mix<kQueries>(first_query, strip, first_page, pages, last_page);
-  }
-
-  // weights_ from `column` on = queries . a page's keys. Meanwhile the page's values are fetched.
-  template <int kQueries>
-  void score(int first_query, const Half* page, int column) {
-    for (int token = 0; token < kPageTokens; token += kVectors<kQueries> * V::kLanes) {
-      Tile<kQueries> tile;
-      tile.accumulate(scaled_[first_query], kMaxHeadSize, page + token, kPageTokens, head_.layout.head_size,
-                      page + head_.layout.strip(0));
-      tile.for_each(
-          [&](int q, int offset, Floats sum) { store<V>(sum, &weights_[q][column + token + offset]); });
-    }
-  }
-
-  // Turns one query's scores for `count` positions into weights, and moves its running softmax on.
-  void soften(int q, int first_position, int count, float* scores) {
-    const Query& query = queries_[q];
-    const bool sees_all = query.first <= first_position && first_position + count - 1 <= query.last;
-    Floats top = splat<V>(best_[q]);
-    for (int i = 0; i < count; i += V::kLanes) {
-      if (!sees_all) {
-        const auto positions = lane_numbers<V>() + (first_position + i);
-        const auto seen = positions >= query.first && positions <= query.last;
-        store<V>(seen ? load<V>(scores + i) : splat<V>(-std::numeric_limits<float>::infinity()), scores + i);
+  // weights_ = queries . keys
+  template <int kQueries, typename Block>
+  [[gnu::noinline, gnu::flatten]] void score(std::type_identity<Block> /*type*/, const Query* queries) {
+    using Tile = KvTile<V, kQueries, Block>;
+    const int blocks = layout_.blocks();
+    for (int page = 0; page < pages_; ++page) {
+      const Run<Block> keys{blocks_ + (first_page_ + page) * blocks};
+      const auto place = [&](int q, int token) { return &weights_[q][page * kPageTokens + token]; };
+      for (int lane = 0; lane < kBlockSide; lane += Tile::kLanes) {
+        if constexpr (kCoded<Block>) {
+          for (int i = 0; i < blocks; ++i) {
+            Tile tile(lane);
+            tile.accumulate([&](int q) { return queries[q].pairs + i * kBlockPairs; }, keys[i],
+                            keys.ahead(i));
+            tile.for_each([&](int q, int token, Floats sums) {
+              const Floats before = i == 0 ? Floats{} : load<V>(place(q, token));
+              store<V>(V::multiply_add(sums, V::load(keys[i].scales + token), before), place(q, token));
+            });
+          }
+        } else {
+          Tile tile(lane);
+          for (int i = 0; i < blocks; ++i)
+            tile.accumulate([&](int q) { return queries[q].numbers + i * kBlockSide; }, keys[i],
+                            keys.ahead(i));
+          tile.for_each([&](int q, int token, Floats sums) { store<V>(sums, place(q, token)); });
+        }
       }
-      top = V::max(top, load<V>(scores + i));
     }
-    const float best = max_of<V>(top);
-    if (best > best_[q]) {
-      const Floats decay = exp2<V>(splat<V>(best_[q] - best));
-      for (int i = 0; i < head_.layout.head_size; i += V::kLanes)
-        store<V>(load<V>(&sums_[q][i]) * decay, &sums_[q][i]);
-      totals_[q] *= decay;
-      best_[q] = best;
-    }
-    Floats total = totals_[q];
-    for (int i = 0; i < count; i += V::kLanes) {
-      const Floats weights = exp2<V>(load<V>(scores + i) - best);
-      store<V>(weights, scores + i);
-      total += weights;
-    }
-    totals_[q] = total;
   }
 
-  // One strip of sums_ += weights_ x the pages' values. Meanwhile the next cut's keys are fetched.
-  template <int kQueries>
-  void mix(int first_query, int strip, int first_page, int pages, int last_page) {
-    for (int element = 0; element < kPageTokens; element += kVectors<kQueries> * V::kLanes) {
-      Tile<kQueries> tile;
-      for (int i = 0; i < pages; ++i) {
-        const Half* values = head_.page(first_page + i) + head_.layout.strip(strip);
-        const Half* next_keys = head_.page(std::min(first_page + i + kCutPages, last_page));
-        tile.accumulate(&weights_[0][i * kPageTokens], kCut, values + element, kPageTokens, kPageTokens,
-                        next_keys + HeadLayout::key(0, strip * kPageTokens));
+  // Turns one query's products with the keys into weights, and starts its summary.
+  [[gnu::noinline, gnu::flatten]] void soften(const Query& query, float* weights, Summary& summary) const {
+    const int start = (cut_.first_page + first_page_) * kPageTokens;
+    const int count = pages_ * kPageTokens;
+    const float unseen = -std::numeric_limits<float>::infinity();
+    std::fill(weights, weights + std::clamp(query.first - start, 0, count), unseen);
+    std::fill(weights + std::clamp(query.last + 1 - start, 0, count), weights + count, unseen);
+
+    Floats tops = splat<V>(std::numeric_limits<float>::lowest());
+    for (int i = 0; i < count; i += 2 * V::kLanes)
+      tops = V::max(tops, V::max(load<V>(weights + i), load<V>(weights + i + V::kLanes)));
+    const float top = max_of<V>(tops);
+    const float unit = query.unit;
+    Floats totals{};
+    for (float* page = weights; page < weights + count; page += kPageTokens) {
+      Floats some[kPageVectors];
+      for (int v = 0; v < kPageVectors; ++v) some[v] = (load<V>(page + v * V::kLanes) - top) * unit;
+      exp2_in_place<V>(some);
+      for (int v = 0; v < kPageVectors; ++v) {
+        store<V>(some[v], page + v * V::kLanes);
+        totals += some[v];
       }
-      tile.for_each([&](int q, int offset, Floats sum) {
-        float* sums = &sums_[first_query + q][strip * kPageTokens + element + offset];
-        store<V>(load<V>(sums) + sum, sums);
-      });
+    }
+    summary.total = sum_of<V>(totals);
+    summary.best = top * unit;
+  }
+
+  // seen_'s sums = weights_ x values
+  template <int kQueries, typename Block>
+  [[gnu::noinline, gnu::flatten]] void mix(std::type_identity<Block> /*type*/) {
+    using Tile = KvTile<V, kQueries, Block>;
+    for (int i = 0; i < layout_.blocks(); ++i) {
+      const Run<Block> values{blocks_ + (layout_.blocks() + i) * cut_.pages + first_page_};
+      if constexpr (kCoded<Block>) round_weights(kQueries, values);
+      for (int lane = 0; lane < kBlockSide; lane += Tile::kLanes) {
+        Tile tile(lane);
+        for (int page = 0; page < pages_; ++page) {
+          if constexpr (kCoded<Block>) {
+            tile.accumulate([&](int q) { return &pairs_[q][page * kBlockPairs]; }, values[page],
+                            values.ahead(page));
+          } else {
+            tile.accumulate([&](int q) { return &weights_[q][page * kPageTokens]; }, values[page],
+                            values.ahead(page));
+          }
+        }
+        tile.for_each([&](int q, int element, Floats sums) {
+          store<V>(kCoded<Block> ? sums * units_[q] : sums, &seen_[q].sums[i * kBlockSide + element]);
+        });
+      }
     }
   }
 
-  void finish() const {
-    for (size_t q = 0; q < queries_.size(); ++q) {
-      const float inverse = 1 / sum_of<V>(totals_[q]);
-      for (int i = 0; i < head_.layout.head_size; ++i) queries_[q].output[i] = sums_[q][i] * inverse;
+  // A value's scale belongs to a depth of its block, and so goes into the weight.
+  template <typename Block>
+  [[gnu::noinline, gnu::flatten]] void round_weights(int queries, Run<Block> values) {
+    alignas(kCacheLine) float scales[kCutTokens];
+    for (int page = 0; page < pages_; ++page) {
+      for (int i = 0; i < kPageTokens; i += V::kLanes)
+        store<V>(V::load(values[page].scales + i), scales + page * kPageTokens + i);
+    }
+    for (int q = 0; q < queries; ++q) {
+      const auto scaled = [&](int i) { return load<V>(weights_[q] + i) * load<V>(scales + i); };
+      units_[q] = round_to_pairs<V>(pages_ * kPageTokens, scaled, pairs_[q]);
     }
   }
 
-  std::span<const Query> queries_;
-  CachedHead head_;
-  float best_[kMaxQueries];     // the highest score so far
-  Floats totals_[kMaxQueries];  // of the weights so far, by lane
-  float scaled_[kMaxQueries][kMaxHeadSize];
-  float sums_[kMaxQueries][kMaxHeadSize];  // of the weighted values so far
-  float weights_[kTileTokens][kCut];       // one tile's, for one cut
+  const HeadLayout& layout_;
+  const Cut& cut_;
+  // In the order of use: keys [page, block], then values [block, page], and the same for the next cut.
+  const std::byte* blocks_[2 * kCutBlocks + kLeadBlocks];
+
+  // The rest is one tile's.
+  int first_page_ = 0;  // among the cut's
+  int pages_ = 0;
+  alignas(kCacheLine) float weights_[kTileTokens][kCutTokens];
+  int32_t pairs_[kTileTokens][kCutTokens / 2];  // weights_ for one block of coded values
+  float units_[kTileTokens];                    // of pairs_
+  Summary seen_[kTileTokens];
+
+ public:
+  static constexpr AttentionKernels kTable{KvHead<V>::cache, prepare, attend, merge, finish};
 };
 
 }  // namespace sluice::kernels

@@ -73,24 +73,4 @@ template <Isa V>
   }
 }
 
-template <Isa V>
-[[gnu::flatten]] void cache(const float* key, const float* value, HeadLayout layout, int token, Half* head) {
-  for (int first = 0; first < layout.head_size; first += V::kLanes) {
-    const int count = std::min(V::kLanes, layout.head_size - first);
-    const auto store_finite = [&](const float* from, Half* to) {
-      typename V::Floats numbers{};
-      if (count == V::kLanes) {
-        numbers = load<V>(from);
-      } else {
-        std::memcpy(&numbers, from, count * sizeof(float));
-      }
-      V::store(V::max(V::min(numbers, splat<V>(Half::kMax)), splat<V>(-Half::kMax)), to);
-    };
-    store_finite(value + first, head + layout.value(token, first));
-    Half keys[V::kLanes];
-    store_finite(key + first, keys);
-    for (int i = 0; i < count; ++i) head[HeadLayout::key(token, first + i)] = keys[i];
-  }
-}
-
 }  // namespace sluice::kernels

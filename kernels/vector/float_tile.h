@@ -1,4 +1,4 @@
-// The register tile of every floating-point product: attention's two, and unquantised weights'.
+// The register tile of products with unquantised weights.
 #pragma once
 
 #include "kernels/vector/isa.h"

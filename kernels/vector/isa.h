@@ -139,17 +139,29 @@ float max_of(typename V::Floats values) {
 }
 
 // 2 to the power x, within 2 units in the last place. Exactly 1 at 0, and exactly 0 from -127 down.
+// Several vectors go through each step together, since one alone would wait for its long chain.
+template <Isa V, int kCount>
+void exp2_in_place(typename V::Floats (&xs)[kCount]) {
+  typename V::Ints wholes[kCount];
+  typename V::Floats fractions[kCount];
+  for (int i = 0; i < kCount; ++i) {
+    const auto x = V::min(splat<V>(127), V::max(splat<V>(-127), xs[i]));
+    wholes[i] = V::round(x);
+    fractions[i] = x - to_floats<V>(wholes[i]);
+    xs[i] = splat<V>(1.5403530e-4F);
+  }
+  // The Taylor series of exp(fraction * ln 2), for a fraction of at most a half.
+  for (const float term : {1.3333558e-3F, 9.6181291e-3F, 5.5504109e-2F, 2.4022651e-1F, 6.9314718e-1F, 1.0F}) {
+    for (int i = 0; i < kCount; ++i) xs[i] = V::multiply_add(xs[i], fractions[i], splat<V>(term));
+  }
+  for (int i = 0; i < kCount; ++i) xs[i] *= typename V::Floats((wholes[i] + 127) << 23);
+}
+
 template <Isa V>
 typename V::Floats exp2(typename V::Floats x) {
-  x = V::min(splat<V>(127), V::max(splat<V>(-127), x));
-  const auto whole = V::round(x);
-  const auto fraction = x - to_floats<V>(whole);
-  // The Taylor series of exp(fraction * ln 2), for a fraction of at most a half.
-  auto power = splat<V>(1.5403530e-4F);
-  for (const float term : {1.3333558e-3F, 9.6181291e-3F, 5.5504109e-2F, 2.4022651e-1F, 6.9314718e-1F, 1.0F}) {
-    power = V::multiply_add(power, fraction, splat<V>(term));
-  }
-  return power * typename V::Floats((whole + 127) << 23);
+  typename V::Floats xs[] = {x};
+  exp2_in_place<V>(xs);
+  return xs[0];
 }
 
 // Calls `body(std::integral_constant<int, count>)`, for a count from 1 to kMost.

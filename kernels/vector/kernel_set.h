@@ -27,8 +27,7 @@ constexpr KernelSet vector_kernel_set(std::string_view name) {
       .layer_norm = layer_norm<V>,
       .gelu = gelu<V>,
       .gate_silu = gate_silu<V>,
-      .cache = cache<V>,
-      .attend = Attention<V>::attend,
+      .attention = &Attention<V>::kTable,
       .probes = &VectorProbes<V>::kTable,
   };
 }

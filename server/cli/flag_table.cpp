@@ -32,6 +32,24 @@ FlagGroup general_flags(Options& options) {
   return {"General", "", std::move(flags)};
 }
 
+// Takes all of llama-server's names. Those of 5 bits go up, so as to lose no accuracy.
+KvType nearest_kv_type(Text name) {
+  if (name == "f16" || name == "f32" || name == "bf16") return KvType::f16;
+  if (name == "q8_0" || name == "q5_0" || name == "q5_1") return KvType::q8_0;
+  if (name == "q4_0" || name == "q4_1" || name == "iq4_nl") return KvType::q4_0;
+  throw InputError("expected f16, q8_0 or q4_0, found '{}'", name);
+}
+
+Setter kv_type_into(KvType& target, Text what, std::vector<std::string>& log) {
+  const auto set = [&target, what, &log](Text text) {
+    const std::string name = lower_case(trim(text));
+    target = nearest_kv_type(name);
+    if (name != name_of(target))
+      log.push_back(fmt::format("caching {} in {}, the nearest type to {}", what, name_of(target), name));
+  };
+  return {set, std::string(name_of(target))};
+}
+
 FlagGroup model_flags(Options& options) {
   ModelSource& source = options.source;
   const auto path = [&source](Text text) {
@@ -60,6 +78,11 @@ FlagGroup model_flags(Options& options) {
       {"-c --ctx-size", "N", "_CTX_SIZE",
        "tokens of context, shared by all requests; 0 for the model's own, or as much as fits",
        into(options.serving.context_tokens, {0})},
+      {"-ctk --cache-type-k", "f16|q8_0|q4_0", "_CACHE_TYPE_K",
+       "the type of cached keys; llama-server's others take the nearest",
+       kv_type_into(source.kv_types.keys, "keys", options.ignored)},
+      {"-ctv --cache-type-v", "f16|q8_0|q4_0", "_CACHE_TYPE_V", "the same for values",
+       kv_type_into(source.kv_types.values, "values", options.ignored)},
       {"-t --threads", "N", "_THREADS", "threads that compute; 0 or -1 for one a physical core",
        into(options.cpu.threads, {-1, 1024})},
       {"--kernels", "auto|avx512|avx2|reference", "SLUICE_KERNELS", "the instructions to compute with",

@@ -98,8 +98,6 @@ FlagGroup refused_flags() {
       unbuilt("--ssl-cert-file", "PATH", "_SSL_CERT_FILE", "TLS"),
       unbuilt("--api-prefix", "PREFIX", "_API_PREFIX", "a URL prefix"),
       unbuilt("--path", "PATH", "_STATIC_PATH", "serving static files"),
-      unbuilt("-ctk --cache-type-k", "TYPE", "_CACHE_TYPE_K", "another cache type", "f16"),
-      unbuilt("-ctv --cache-type-v", "TYPE", "_CACHE_TYPE_V", "another cache type", "f16"),
       unbuilt("--rope-scaling", "TYPE", "_ROPE_SCALING_TYPE", "overriding RoPE"),
       unbuilt("--rope-scale", "X", "_ROPE_SCALE", "overriding RoPE"),
       unbuilt("--rope-freq-base", "X", "_ROPE_FREQ_BASE", "overriding RoPE", "0"),

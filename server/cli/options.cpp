@@ -1,6 +1,8 @@
 #include "server/cli/options.h"
 
+#include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "engine/error.h"
 
@@ -32,7 +34,8 @@ Options parse_options(std::span<const std::string_view> arguments, const Environ
     arguments = arguments.subspan(1);
     break;
   }
-  options.ignored = parse_flags(flag_table(options), options.command, arguments, environment);
+  std::ranges::move(parse_flags(flag_table(options), options.command, arguments, environment),
+                    std::back_inserter(options.ignored));
   if (options.help || options.help_markdown || options.version) return options;
   if (options.bench.compared.size() > 2) throw InputError("--compare takes one file or two");
   if (options.bench.only_compares()) return options;

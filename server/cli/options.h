@@ -27,7 +27,7 @@ struct Options {
 
   int verbosity = 3;
   std::filesystem::path log_file;
-  std::vector<std::string> ignored;  // a line to log for each flag that has no effect
+  std::vector<std::string> ignored;  // a line to log for each flag that is not obeyed as given
 
   CpuOptions cpu;
   ModelSource source;

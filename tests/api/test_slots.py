@@ -62,17 +62,19 @@ def test_a_conversation_goes_on_after_a_restart_as_if_unbroken(serve, folder):
     assert (folder / "b.bin").read_bytes() == (folder / "a.bin").read_bytes()
 
 
-@pytest.mark.parametrize("flags", [("--quantize", "q8_0"), ("--kernels", "reference")])
+@pytest.mark.parametrize(
+    "flags", [("--quantize", "q8_0"), ("--kernels", "reference"), ("-ctk", "q8_0"), ("-ctv", "q4_0")]
+)
 def test_other_numerics_recompute_the_tokens_and_change_no_answer(serve, flags):
     before = serve()
     _, old = ask(before)
     act(before, "save")
     _, cold = ask(serve(*flags))
-    if cold == old:
+    if cold == old and "reference" in flags:
         pytest.skip("this CPU has only the reference kernels")
     after = serve(*flags)
     assert act(after, "restore").json["n_restored"] == 107
-    assert ask(after) == (99, cold)
+    assert ask(after) == (99, cold) and cold != old
 
 
 def test_a_version_1_file_opens(serve, tiny_gguf, folder, tmp_path):

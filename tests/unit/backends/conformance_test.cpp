@@ -91,6 +91,7 @@ struct AttentionCase {
   int window;
   bool norms;
   bool adjacent_pairs;
+  KvTypes types = {};
 };
 
 }  // namespace
@@ -253,7 +254,11 @@ TEST_CASE("attention matches the reference, however a sequence is chunked and wh
   constexpr int kTokens = 170;
   const AttentionCase shape =
       GENERATE(AttentionCase{2, 2, 64, 0, false, true}, AttentionCase{7, 1, 20, 0, true, false},
-               AttentionCase{4, 2, 80, 37, false, false}, AttentionCase{1, 1, 256, 5, true, true});
+               AttentionCase{4, 2, 80, 37, false, false}, AttentionCase{1, 1, 256, 5, true, true},
+               AttentionCase{3, 1, 128, 0, false, true, {KvType::q8_0, KvType::q8_0}},
+               AttentionCase{2, 2, 80, 37, false, false, {KvType::q4_0, KvType::q4_0}},
+               AttentionCase{1, 1, 20, 0, false, true, {KvType::q8_0, KvType::f16}},
+               AttentionCase{1, 1, 256, 5, false, true, {KvType::f16, KvType::q4_0}});
   CAPTURE(shape.heads, shape.head_size);
   const int width = shape.heads * shape.head_size;
   const int kv_width = shape.kv_heads * shape.head_size;
@@ -266,12 +271,16 @@ TEST_CASE("attention matches the reference, however a sequence is chunked and wh
   const Floats norm_weights = random_floats(random, shape.head_size);
   const Floats garbage(kTokens * width, NAN);
 
-  // A norm's last bit can tip the rounding of a key to half precision.
-  check_everywhere(kTokens, shape.norms ? 1e-3 : 1e-5, [&](Device& device, int chunk) {
+  // A norm's last bit can tip the rounding of a key to half precision. Codes are multiplied by 16-bit
+  // factors.
+  const bool coded = shape.types.keys != KvType::f16 || shape.types.values != KvType::f16;
+  const double tolerance = coded ? 2e-4 : 1e-5;
+  check_everywhere(kTokens, shape.norms ? 1e-3 : tolerance, [&](Device& device, int chunk) {
     std::vector<PageId> pages(pages_for(kTokens));
     std::iota(pages.begin(), pages.end(), 0);
     std::shuffle(pages.begin(), pages.end(), random);
-    const auto cache = device.backend().make_cache({2, shape.kv_heads, shape.head_size}, pages_for(kTokens));
+    const auto cache =
+        device.backend().make_cache({2, shape.kv_heads, shape.head_size, shape.types}, pages_for(kTokens));
     const Buffer* turns = device.buffer(1, pairs, frequencies.data());
     std::optional<Norm> norm;
     if (shape.norms) norm = Norm{device.buffer(1, shape.head_size, norm_weights.data()), 1e-6F};
