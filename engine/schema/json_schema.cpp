@@ -64,6 +64,7 @@ class SignatureReader {
   std::vector<Signature> read() {
     require_same_size(quoted_.objects(), raw_.objects());
     std::vector<Signature> signatures;
+    signatures.reserve(raw_.objects().size());
     for (size_t i = 0; i < raw_.objects().size(); ++i) {
       signatures.push_back(signature(quoted_.objects()[i], raw_.objects()[i]));
     }

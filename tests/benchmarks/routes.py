@@ -80,12 +80,13 @@ def text_requests(text: str, tokens: list[int]) -> dict[str, Body]:
 
 def passage_requests(count: int) -> dict[str, Body]:
     passages = [PASSAGE.format(number) for number in range(count)]
-    return {
+    requests: dict[str, Body] = {
         "/v1/embeddings": {"input": passages},
         "/embedding": {"content": passages},
         "/api/embed": {"input": passages},
         "/rerank": {"query": "What does a sluice gate do?", "documents": passages},
-    } | ({"/api/embeddings": {"prompt": passages[0]}} if count == 1 else {})
+    }
+    return requests | ({"/api/embeddings": {"prompt": passages[0]}} if count == 1 else {})
 
 
 def time_route(server: Server, path: str, body: Any, repeats: int = REPEATS) -> float | None:
