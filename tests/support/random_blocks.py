@@ -24,7 +24,7 @@ def dequantize(type_name: str, blocks: Blocks) -> NDArray[np.float32]:
         return gguf.dequantize(blocks, gguf.GGMLQuantizationType[type_name])
     bits = np.unpackbits(blocks[:, 2:], axis=1, bitorder="little").astype(np.float32)
     levels = 2 * bits - 1 if type_name == "Q1_0" else bits[:, 0::2] + 2 * bits[:, 1::2] - 1
-    return blocks[:, :2].copy().view(np.float16) * levels
+    return levels * blocks[:, :2].copy().view(np.float16).astype(np.float32)
 
 
 def halves(values: NDArray[np.float64]) -> Blocks:
