@@ -12,7 +12,7 @@ else
 fi
 
 if [[ " $* " != *" --quantize "* ]]; then
-  echo 'Full-precision weights are quantised to q8_0 as they load; ARGS="--quantize none" keeps them as they are.'
+  echo 'Full-precision weights are quantised to q8_0, once; ARGS="--quantize none" keeps them as they are.'
   flags+=(--quantize q8_0)
 fi
 

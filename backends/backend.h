@@ -38,9 +38,8 @@ class Backend {
   virtual std::string numerics() const = 0;
   virtual int largest_head_size() const = 0;
 
-  // Copies the tensor. `format` is its own, or Q8_0 to quantise rows of a multiple of 32 weights.
-  virtual std::unique_ptr<Matrix> make_matrix(const TensorView& tensor, Format format,
-                                              const Copying& copying = {}) = 0;
+  // The matrix has the tensor's own format.
+  virtual std::unique_ptr<Matrix> make_matrix(const TensorView& tensor, const Copying& copying = {}) = 0;
   // Of a whole matrix of this format and size.
   virtual size_t matrix_bytes(const TensorView& shape) const = 0;
   // Keeps the copies made so far from being swapped out. Throws std::system_error.

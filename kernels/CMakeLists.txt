@@ -2,6 +2,11 @@ add_library(sluice_kernels STATIC format.cpp kernels.cpp reference.cpp reference
 # In every build type: the register tiles exist only once their loops are unrolled and inlined.
 target_compile_options(sluice_kernels PRIVATE -O3)
 
+target_sources(sluice_kernels PRIVATE quantize/quantize.cpp quantize/search.cpp)
+# These let a comparison and a choice become one instruction. Wide vectors are passed only within the file.
+set_source_files_properties(quantize/search.cpp PROPERTIES COMPILE_OPTIONS
+  "-ffinite-math-only;-fno-signed-zeros;-Wno-psabi")
+
 # Only these files may use more than the baseline instruction set. kernels.cpp chooses at run time.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(sluice_kernels PRIVATE x86/avx2.cpp x86/avx512.cpp)

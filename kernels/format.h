@@ -69,7 +69,4 @@ struct TensorView {
 // Writes the `tensor.columns` weights of one row.
 void dequantize_row(const TensorView& tensor, int row, float* weights);
 
-// Writes one Q8_0 row, of a multiple of 32 weights.
-void quantize_q8_0(std::span<const float> weights, std::byte* row);
-
 }  // namespace sluice

@@ -5,6 +5,9 @@
 #include <system_error>
 
 #include "engine/model/backbone.h"
+#include "engine/quantize/recipe.h"
+#include "kernels/quantize/quantize.h"
+#include "server/quantized_cache.h"
 
 namespace sluice {
 namespace {
@@ -18,6 +21,23 @@ void lock_weights(Backend& backend) {
   }
 }
 
+// Returns the checkpoint to run.
+const Checkpoint& apply_quantize(const ModelSource& source, LoadedWeights& weights) {
+  const FormatInfo& stored = format_info(weights.checkpoint->description().main_format);
+  weights.format = stored.format;
+  weights.rounding = stored.name;
+  if (source.quantize == nullptr) return *weights.checkpoint;
+  if (stored.block_weights > 1) {
+    spdlog::info("--quantize has nothing to do: the file is already {}, and runs as it is", stored.name);
+    return *weights.checkpoint;
+  }
+  weights.quantized = open_quantized(*weights.checkpoint, weights.path, *source.quantize, source.threads);
+  weights.format = weights.quantized->description().main_format;
+  weights.rounding = fmt::format("{} {}", source.quantize->name, kQuantizerVersion);
+  spdlog::info("the weights are quantised from {} to {}", stored.name, source.quantize->name);
+  return *weights.quantized;
+}
+
 }  // namespace
 
 LoadedWeights load_weights(const ModelSource& source, Backend& backend) {
@@ -29,27 +49,17 @@ LoadedWeights load_weights(const ModelSource& source, Backend& backend) {
     weights.adapters.push_back(open_adapter(adapter.path, weights.checkpoint->config()));
   }
 
-  const FormatInfo& stored = format_info(weights.checkpoint->description().main_format);
-  const bool full_precision = stored.block_weights == 1;
-  const std::optional<Format> quantize = full_precision ? source.quantize : std::nullopt;
-  weights.format = quantize.value_or(stored.format);
-  const LoadOptions options{.quantize = quantize,
-                            .adapters = weights.adapters,
+  const Checkpoint& running = apply_quantize(source, weights);
+  const LoadOptions options{.adapters = weights.adapters,
                             .memory = source.memory,
                             .warn = [](std::string_view line) { spdlog::warn("{}", line); },
                             .kv_types = source.kv_types};
   if (weights.checkpoint->config().is_encoder()) {
-    weights.encoder = load_bert(*weights.checkpoint, backend, options);
+    weights.encoder = load_bert(running, backend, options);
   } else {
-    weights.model = load_model(*weights.checkpoint, backend, options);
+    weights.model = load_model(running, backend, options);
   }
   if (source.lock) lock_weights(backend);
-
-  if (quantize) {
-    spdlog::info("quantised the weights from {} to {}", stored.name, format_info(*quantize).name);
-  } else if (source.quantize) {
-    spdlog::info("--quantize has nothing to do: the file is already {}, and runs as it is", stored.name);
-  }
   return weights;
 }
 

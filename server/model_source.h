@@ -3,7 +3,7 @@
 
 #include <filesystem>
 #include <memory>
-#include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/files/adapter.h"
@@ -13,6 +13,8 @@
 
 namespace sluice {
 
+struct Recipe;
+
 struct AdapterSource {
   std::filesystem::path path;
   float scale = 1;  // unless a request says otherwise
@@ -20,9 +22,10 @@ struct AdapterSource {
 
 struct ModelSource {
   std::filesystem::path path;
-  HubRequest hub;                  // used in place of the path if it names a model
-  std::optional<Format> quantize;  // applies only to a full-precision checkpoint
+  HubRequest hub;                    // used in place of the path if it names a model
+  const Recipe* quantize = nullptr;  // applies only to a full-precision checkpoint
   std::vector<AdapterSource> adapters{};
+  int threads = 0;  // that quantise; below 1 for one a core
   MemoryOptions memory{};
   bool lock = false;  // keep the weights from being swapped out
   KvTypes kv_types{};
@@ -31,10 +34,12 @@ struct ModelSource {
 struct LoadedWeights {
   std::filesystem::path path;
   std::unique_ptr<Checkpoint> checkpoint;
+  std::unique_ptr<Checkpoint> quantized;  // the same with other matrices, if those are what runs
   std::vector<Adapter> adapters;
   std::unique_ptr<Model> model;  // null for an encoder
   std::shared_ptr<const Backbone> encoder;
   Format format = Format::f32;  // of most weights, as they run
+  std::string rounding;         // with the checkpoint, this decides every weight as it runs
   KvTypes kv_types{};
 
   const Backbone& backbone() const { return encoder ? *encoder : *model->backbone(); }

@@ -80,7 +80,7 @@ std::vector<AdapterScale> starting_adapters(const ModelSource& source) {
 
 std::unique_ptr<Fingerprinter> start_fingerprints(const LoadedWeights& weights, const Backend& backend) {
   const std::string arithmetic =
-      fmt::format("{} {} {} {} {}", SLUICE_VERSION, backend.numerics(), format_info(weights.format).name,
+      fmt::format("{} {} {} {} {}", SLUICE_VERSION, backend.numerics(), weights.rounding,
                   name_of(weights.kv_types.keys), name_of(weights.kv_types.values));
   return std::make_unique<Fingerprinter>([&weights, arithmetic](const std::stop_token& stop) {
     return take_fingerprints(*weights.checkpoint, weights.adapters, arithmetic, stop);

@@ -46,10 +46,9 @@ class CpuBackend final : public Backend {
 
   int largest_head_size() const override { return kernels::kMaxHeadSize; }
 
-  std::unique_ptr<Matrix> make_matrix(const TensorView& tensor, Format format,
-                                      const Copying& copying) override {
+  std::unique_ptr<Matrix> make_matrix(const TensorView& tensor, const Copying& copying) override {
     const std::scoped_lock turn(mutex_);
-    return std::make_unique<CpuMatrix>(tensor, format, copying, kernels_, weights_, pool_);
+    return std::make_unique<CpuMatrix>(tensor, copying, kernels_, weights_, pool_);
   }
 
   size_t matrix_bytes(const TensorView& shape) const override { return CpuMatrix::bytes(shape, kernels_); }

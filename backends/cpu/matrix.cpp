@@ -16,11 +16,10 @@ struct alignas(64) CacheLine {
 
 }  // namespace
 
-CpuMatrix::CpuMatrix(const TensorView& tensor, Format format, const Copying& copying,
-                     const kernels::KernelSet& kernels, Arena& arena, ThreadPool& pool)
+CpuMatrix::CpuMatrix(const TensorView& tensor, const Copying& copying, const kernels::KernelSet& kernels,
+                     Arena& arena, ThreadPool& pool)
     : tensor_(tensor),
-      format_(format),
-      matmul_(kernels.matmul(format)),
+      matmul_(kernels.matmul(tensor.format)),
       panel_rows_(kernels.panel_rows),
       panels_(divide_up(tensor.rows, panel_rows_)),
       blocks_(divide_up(tensor.columns, matmul_.block_columns)),
@@ -45,21 +44,6 @@ TensorView CpuMatrix::rows_of(int first_panel, int count) const {
   const int first = first_panel * panel_rows_;
   return {tensor_.format, std::min(count * panel_rows_, tensor_.rows - first), tensor_.columns,
           tensor_.row(first)};
-}
-
-void CpuMatrix::pack(int index, std::byte* zeroed) const {
-  const TensorView rows = rows_of(index, 1);
-  if (format_ == rows.format) return matmul_.pack(rows, zeroed);
-
-  TensorView quantized{format_, rows.rows, rows.columns};
-  std::vector<std::byte> bytes(quantized.bytes());
-  std::vector<float> weights(rows.columns);
-  for (int row = 0; row < rows.rows; ++row) {
-    dequantize_row(rows, row, weights.data());
-    quantize_q8_0(weights, &bytes[row * quantized.row_bytes()]);
-  }
-  quantized.data = bytes.data();
-  matmul_.pack(quantized, zeroed);
 }
 
 const std::byte* CpuMatrix::pack_for_now(int index) const {

@@ -13,8 +13,8 @@ namespace sluice::cpu {
 
 class CpuMatrix final : public Matrix {
  public:
-  CpuMatrix(const TensorView& tensor, Format format, const Copying& copying,
-            const kernels::KernelSet& kernels, Arena& arena, ThreadPool& pool);
+  CpuMatrix(const TensorView& tensor, const Copying& copying, const kernels::KernelSet& kernels, Arena& arena,
+            ThreadPool& pool);
 
   static size_t bytes(const TensorView& shape, const kernels::KernelSet& kernels);
 
@@ -30,11 +30,10 @@ class CpuMatrix final : public Matrix {
   size_t panel_bytes() const { return blocks_ * matmul_.panel_block_bytes; }
   std::byte* kept(int index) const { return memory_.get() + (index - first_kept_) * panel_bytes(); }
   TensorView rows_of(int first_panel, int count) const;
-  void pack(int index, std::byte* zeroed) const;
+  void pack(int index, std::byte* zeroed) const { matmul_.pack(rows_of(index, 1), zeroed); }
   const std::byte* pack_for_now(int index) const;
 
   TensorView tensor_;
-  Format format_;
   const kernels::Matmul& matmul_;
   int panel_rows_;
   int panels_;

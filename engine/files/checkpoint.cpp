@@ -14,4 +14,8 @@ std::unique_ptr<Checkpoint> open_checkpoint(const std::filesystem::path& path) {
   return open_gguf_checkpoint(path);
 }
 
+std::vector<std::filesystem::path> weight_files(const std::filesystem::path& path) {
+  return std::filesystem::is_directory(path) ? folder_weight_files(path) : gguf_weight_files(path);
+}
+
 }  // namespace sluice

@@ -104,7 +104,7 @@ class FolderCheckpoint final : public MappedCheckpoint {
     const Json json = read_json_file(config_path);
     ModelConfig config = naming_file(config_path, [&] { return read_folder_config(json); });
     NamedTensors tensors;
-    for (const std::string& name : weight_file_names(folder)) add_file(folder / name, tensors);
+    for (const fs::path& file : folder_weight_files(folder)) add_file(file, tensors);
     read_sentence_modules(folder, config);
     if (config.is_encoder()) {
       tensors = naming_file(folder, [&] { return as_bare_bert(tensors); });
@@ -176,6 +176,12 @@ class FolderCheckpoint final : public MappedCheckpoint {
 };
 
 }  // namespace
+
+std::vector<fs::path> folder_weight_files(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  for (const std::string& name : weight_file_names(folder)) paths.push_back(folder / name);
+  return paths;
+}
 
 std::unique_ptr<Checkpoint> open_folder_checkpoint(const fs::path& folder) {
   return std::make_unique<FolderCheckpoint>(folder);

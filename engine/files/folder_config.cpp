@@ -80,12 +80,13 @@ RopeConfig read_rope(const Json& json, const ModelConfig& config) {
   if (positive(settings, "partial_rotary_factor", 1) != 1) {
     throw InputError("a partial_rotary_factor other than 1 is not supported");
   }
-  RopeConfig rope{.frequencies = rope_frequencies(positive(settings, "rope_theta", 10000), config.head_size)};
+  const RopeOrigin origin = read_rope_origin(json);
+  RopeConfig rope{.frequencies = rope_frequencies(origin.theta, config.head_size)};
   const std::string type = find_field<std::string>(settings, "rope_type").value_or("default");
   if (type == "llama3") {
     apply_llama3_scaling(settings, config.trained_context, rope.frequencies);
-  } else if (type == "linear") {
-    for (float& frequency : rope.frequencies) frequency /= positive(settings, "factor");
+  } else if (origin.linear_factor) {
+    for (float& frequency : rope.frequencies) frequency /= *origin.linear_factor;
   } else if (type != "default") {
     throw InputError("RoPE scaling {} is not supported", excerpt(type));
   }
@@ -143,6 +144,13 @@ ModelConfig with_bert_settings(const Json& json, ModelConfig config) {
 }
 
 }  // namespace
+
+RopeOrigin read_rope_origin(const Json& json) {
+  const Json settings = gather_rope_settings(json);
+  const bool is_linear = find_field<std::string>(settings, "rope_type") == "linear";
+  return {positive(settings, "rope_theta", 10000),
+          is_linear ? std::optional(positive(settings, "factor")) : std::nullopt};
+}
 
 ModelConfig read_folder_config(const Json& json) {
   const std::string model_type = read_model_type(json);

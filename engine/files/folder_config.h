@@ -10,4 +10,12 @@ namespace sluice {
 // Throws InputError.
 ModelConfig read_folder_config(const nlohmann::json& json);
 
+// What RoPE's frequencies were made from, in a config that has been read without an error.
+struct RopeOrigin {
+  float theta;
+  std::optional<float> linear_factor;
+};
+
+RopeOrigin read_rope_origin(const nlohmann::json& json);
+
 }  // namespace sluice

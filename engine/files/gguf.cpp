@@ -18,7 +18,7 @@ constexpr uint64_t kMostEntries = 1 << 16;
 // Elements of one array. The largest vocabularies have half a million merges.
 constexpr uint64_t kMostElements = 1 << 23;
 
-enum class Type : uint8_t { u8, i8, u16, i16, u32, i32, f32, boolean, string, array, u64, i64, f64 };
+using Type = GgufType;
 
 struct TypeInfo {
   std::string_view name;

@@ -19,6 +19,9 @@
 
 namespace sluice {
 
+// Of a value, by GGUF's numbers.
+enum class GgufType : uint8_t { u8, i8, u16, i16, u32, i32, f32, boolean, string, array, u64, i64, f64 };
+
 class GgufFile {
  public:
   // Throws InputError, naming the file and its fault.
@@ -40,6 +43,10 @@ class GgufFile {
     return *std::move(value);
   }
 
+  // By key, as stored: a type, then its bytes.
+  using Values = std::map<std::string_view, std::span<const std::byte>>;
+
+  const Values& values() const { return values_; }
   const NamedTensors& tensors() const { return tensors_; }
   const MappedFile& mapping() const { return mapping_; }
 
@@ -47,7 +54,7 @@ class GgufFile {
   void parse();
 
   MappedFile mapping_;
-  std::map<std::string_view, std::span<const std::byte>> values_;  // as stored: a type, then its bytes
+  Values values_;
   NamedTensors tensors_;
 };
 

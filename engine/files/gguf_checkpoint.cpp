@@ -109,6 +109,12 @@ class GgufCheckpoint final : public MappedCheckpoint {
 
 }  // namespace
 
+std::vector<std::filesystem::path> gguf_weight_files(const std::filesystem::path& file) {
+  std::vector<std::filesystem::path> paths = later_parts(GgufFile(file), file);
+  paths.insert(paths.begin(), file);
+  return paths;
+}
+
 std::unique_ptr<Checkpoint> open_gguf_checkpoint(const std::filesystem::path& file) {
   return std::make_unique<GgufCheckpoint>(file);
 }

@@ -65,7 +65,7 @@ float read_linear_rope_factor(const Settings& settings) {
 
 // Llama 3's scaling is stored as its outcome: a divisor for each frequency.
 std::vector<float> take_rope_divisors(NamedTensors& tensors, int pairs) {
-  const std::string name = "rope_freqs.weight";
+  const std::string name(kRopeDivisorsName);
   std::vector<float> divisors(pairs, 1);
   if (const auto taken = tensors.extract(name)) {
     const TensorView& tensor = taken.mapped();

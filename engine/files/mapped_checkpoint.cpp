@@ -47,10 +47,13 @@ void MappedCheckpoint::settle_purpose() {
   config_.generates = !config_.is_encoder() && (!config_.pooling || find({Role::output}));
 }
 
-CheckpointDescription MappedCheckpoint::description() const {
+CheckpointDescription MappedCheckpoint::description() const { return describe_tensors(*this); }
+
+CheckpointDescription describe_tensors(const Checkpoint& checkpoint) {
   CheckpointDescription description;
   std::map<Format, int64_t> parameters;
-  for (const auto& [name, tensor] : tensors_) {
+  for (const TensorKey key : tensor_keys(checkpoint.config().layers)) {
+    const TensorView tensor = checkpoint.find(key).value_or(TensorView());
     const int64_t count = int64_t{tensor.rows} * tensor.columns;
     parameters[tensor.format] += count;
     description.parameters += count;

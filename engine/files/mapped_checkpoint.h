@@ -38,4 +38,11 @@ class MappedCheckpoint : public Checkpoint {
 std::unique_ptr<Checkpoint> open_gguf_checkpoint(const std::filesystem::path& file);
 std::unique_ptr<Checkpoint> open_folder_checkpoint(const std::filesystem::path& folder);
 
+// The files that hold the tensors of a checkpoint that has been opened from `path`.
+std::vector<std::filesystem::path> weight_files(const std::filesystem::path& path);
+std::vector<std::filesystem::path> gguf_weight_files(const std::filesystem::path& file);
+std::vector<std::filesystem::path> folder_weight_files(const std::filesystem::path& folder);
+
+CheckpointDescription describe_tensors(const Checkpoint& checkpoint);
+
 }  // namespace sluice

@@ -66,8 +66,7 @@ std::span<const LowRank> load_low_ranks(std::span<const Adapter> adapters, const
                                         const ModelConfig& config, Backend& backend, Weights& weights) {
   const auto load = [&](Rewritten& tensor) {
     tensor.dequantize();
-    return weights.adapter_matrices.emplace_back(backend.make_matrix(tensor.view(), tensor.view().format))
-        .get();
+    return weights.adapter_matrices.emplace_back(backend.make_matrix(tensor.view())).get();
   };
   const bool is_rotated = matrix.key.role == Role::query || matrix.key.role == Role::key;
 

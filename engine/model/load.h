@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string_view>
 
@@ -20,9 +19,6 @@ struct MemoryOptions {
 };
 
 struct LoadOptions {
-  // Format::q8_0 quantises the matrices that are in full precision and whose rows are a multiple of
-  // 32 weights. All others run as they are.
-  std::optional<Format> quantize = {};
   std::span<const Adapter> adapters = {};  // each row of a pass chooses among these
   MemoryOptions memory = {};
   std::function<void(std::string_view)> warn = [](std::string_view) {};  // hears that memory is short

@@ -15,18 +15,11 @@ constexpr int kModestContext = 4096;
 
 }  // namespace
 
-Format WeightLoader::format_for(const TensorView& tensor) const {
-  const Format wanted = options_.quantize.value_or(tensor.format);
-  const bool full_precision = format_info(tensor.format).block_weights == 1;
-  return full_precision && tensor.columns % format_info(wanted).block_weights == 0 ? wanted : tensor.format;
-}
-
 size_t WeightLoader::matrix_bytes() const {
   size_t bytes = 0;
   for (const TensorKey key : tensor_keys(config().layers)) {
     const std::optional<TensorView> tensor = checkpoint_.find(key);
-    if (tensor && tensor->rows > 1)
-      bytes += backend_.matrix_bytes({format_for(*tensor), tensor->rows, tensor->columns});
+    if (tensor && tensor->rows > 1) bytes += backend_.matrix_bytes(*tensor);
   }
   return bytes;
 }
@@ -84,7 +77,7 @@ TensorView WeightLoader::take(TensorKey key, int rows, int columns) {
 const Matrix* WeightLoader::matrix(TensorKey key, int rows, int columns) {
   const TensorView tensor = take(key, rows, columns);
   const Copying copying{bytes_to_leave_, [&](std::span<const std::byte> part) { checkpoint_.release(part); }};
-  weights_.matrices.push_back(backend_.make_matrix(tensor, format_for(tensor), copying));
+  weights_.matrices.push_back(backend_.make_matrix(tensor, copying));
   bytes_to_leave_ -= std::min(bytes_to_leave_, weights_.matrices.back()->bytes());
   return weights_.matrices.back().get();
 }

@@ -47,7 +47,6 @@ class WeightLoader {
   void check_all_used() const;
 
  private:
-  Format format_for(const TensorView& tensor) const;
   size_t matrix_bytes() const;
   TensorView take(TensorKey key, int rows, int columns);
   const Buffer* vector(TensorKey key, int size);

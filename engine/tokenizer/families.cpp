@@ -57,7 +57,7 @@ std::vector<Family> gpt2_families() {
                  "jina-v2-code"},
        .pre_tokenizer = {words}},
       {.names = {"mpt", "olmo", "modern-bert"}, .pre_tokenizer = {words}, .normalizer = {Compose{}}},
-      {.names = {"starcoder", "refact", "smollm", "codeshell", "exaone", "minerva-7b", "mellum2"},
+      {.names = {"smollm", "starcoder", "refact", "codeshell", "exaone", "minerva-7b", "mellum2"},
        .pre_tokenizer = {digits, words}},
       {.names = {"command-r"}, .pre_tokenizer = {digits, words}, .normalizer = {Compose{}}},
       {.names = {"falcon"},
@@ -82,7 +82,7 @@ std::vector<Family> gpt4_families() {
                            .symbols = R"([^\s\p{L}\p{N}]+[\r\n/]?)"};
   const Gpt4Pattern jais2{.digits = kThreeDigits, .spaces = kSpaceCascade};
   return {
-      {.names = {"llama3", "llama-v3", "llama-bpe", "falcon3", "falcon-h1", "pixtral", "midm-2.0", "lfm2",
+      {.names = {"llama-bpe", "llama3", "llama-v3", "falcon3", "falcon-h1", "pixtral", "midm-2.0", "lfm2",
                  "jina-v5-nano"},
        .pre_tokenizer = {llama3},
        .ignore_merges = true,

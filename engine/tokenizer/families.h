@@ -11,7 +11,7 @@
 namespace sluice {
 
 struct Family {
-  std::vector<std::string_view> names;
+  std::vector<std::string_view> names;  // the first is the one that we write
   std::vector<PreTokenizerStep> pre_tokenizer{};
   std::vector<NormalizerStep> normalizer{};
   TokenizerKind kind = TokenizerKind::byte_level_bpe;

@@ -90,7 +90,7 @@ void settle_roles(Vocabulary& vocabulary) {
 
 }  // namespace
 
-Tokenizer load_tokenizer(const std::filesystem::path& folder) {
+Vocabulary read_vocabulary(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / "tokenizer.json";
   const std::string text = read_text_file(path);
   Vocabulary vocabulary = reading(path, [&] { return parse_tokenizer_json(text); });
@@ -106,7 +106,12 @@ Tokenizer load_tokenizer(const std::filesystem::path& folder) {
   read_if_present("config.json", read_end_tokens);
   read_if_present("sentence_bert_config.json", read_sentence_casing);
   settle_roles(vocabulary);
-  return reading(path, [&] { return Tokenizer(std::move(vocabulary)); });
+  return vocabulary;
+}
+
+Tokenizer load_tokenizer(const std::filesystem::path& folder) {
+  Vocabulary vocabulary = read_vocabulary(folder);
+  return reading(folder / "tokenizer.json", [&] { return Tokenizer(std::move(vocabulary)); });
 }
 
 }  // namespace sluice

@@ -76,6 +76,7 @@ void run_command(Options options) {
 
   start_log(options);
   if (options.command == "serve") return serve(options);
+  if (options.command == "quantize") return run_quantize(options.source, options.quantize);
   run_tool(options);
 }
 

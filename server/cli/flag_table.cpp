@@ -1,5 +1,6 @@
 // The flags that Sluice acts on. Those that it only recognises are in foreign_flags.cpp.
 #include "engine/files/text_file.h"
+#include "engine/quantize/recipe.h"
 #include "engine/schema/json_schema.h"
 #include "engine/tokenizer/characters.h"
 #include "server/api/json.h"
@@ -57,9 +58,7 @@ FlagGroup model_flags(Options& options) {
     source.hub.model.clear();  // a path on the command line overrides a repository in the environment
   };
   const auto quantize = [&source](Text text) {
-    const std::string format = lower_case(text);
-    if (format != "q8_0" && format != "none") throw InputError("expected q8_0 or none, found '{}'", text);
-    source.quantize = format == "none" ? std::nullopt : std::optional(Format::q8_0);
+    source.quantize = lower_case(text) == "none" ? nullptr : &find_recipe(text);
   };
   std::vector<Flag> flags = {
       {"-m --model", "PATH", "_MODEL", "a GGUF file or a Hugging Face folder", {path}},
@@ -71,9 +70,9 @@ FlagGroup model_flags(Options& options) {
        into(source.hub.update)},
       {"--offline", "", "_OFFLINE", "use only the cache", into(source.hub.offline)},
       {"--quantize",
-       "q8_0|none",
+       "TYPE|none",
        "SLUICE_QUANTIZE",
-       "quantise a full-precision model as it loads; a quantised one runs as it is",
+       "run a full-precision model as Q8_0, Q6_K, Q5_K_M, Q4_K_M, Q4_0 or IQ4_XS, made once and kept",
        {quantize}},
       {"-c --ctx-size", "N", "_CTX_SIZE",
        "tokens of context, shared by all requests; 0 for the model's own, or as much as fits",
@@ -377,6 +376,17 @@ FlagGroup perplexity_flags(PerplexityOptions& perplexity) {
   return {"sluice perplexity", "perplexity", std::move(flags)};
 }
 
+FlagGroup quantize_flags(Options& options) {
+  const auto type = [&options](Text text) { options.source.quantize = &find_recipe(text); };
+  std::vector<Flag> flags = {
+      {"-o --output", "PATH", "", "the GGUF file to write", into(options.quantize.output)},
+      {"--type", "TYPE", "", "Q8_0, Q6_K, Q5_K_M, Q4_K_M, Q4_0 or IQ4_XS", {type}},
+      {"--allow-requantize", "", "", "round a quantised model again, which adds to its error",
+       into(options.quantize.allow_requantize)},
+  };
+  return {"sluice quantize", "quantize", std::move(flags)};
+}
+
 }  // namespace
 
 FlagTable flag_table(Options& options) {
@@ -393,6 +403,7 @@ FlagTable flag_table(Options& options) {
           embedding_flags(options.serving),
           bench_flags(options.bench),
           perplexity_flags(options.perplexity),
+          quantize_flags(options),
           ignored_flags(),
           refused_flags()};
 }

@@ -9,12 +9,13 @@
 namespace sluice {
 namespace {
 
-constexpr std::array<std::string_view, 3> kCommands = {"serve", "bench", "perplexity"};
+constexpr std::array<std::string_view, 4> kCommands = {"serve", "bench", "perplexity", "quantize"};
 
 constexpr std::string_view kUsage =
     R"(sluice [serve] -m PATH [flags]         serve a model over HTTP
 sluice bench -m PATH [flags]           measure prompt and decode speed
 sluice perplexity -m PATH -f TEXT      measure how well a model predicts a text
+sluice quantize PATH OUT.gguf TYPE     write a model as a quantised GGUF file
 )";
 
 constexpr std::string_view kRules = R"(A value is the next argument, never `--flag=value`.
@@ -23,6 +24,18 @@ A flag overrides its variable, and an empty variable counts as unset, save those
 A switch's variable takes `1`, `true`, `on`, `enabled`, or `0`, `false`, `off`, `disabled`.
 Where a switch has a `--no-` form, setting `LLAMA_ARG_NO_X` to anything turns it off.
 )";
+
+// `sluice quantize` takes its first three flags' values bare too, in llama-quantize's order.
+std::vector<std::string_view> with_quantize_flags(std::span<const std::string_view> arguments) {
+  std::vector<std::string_view> named;
+  for (const std::string_view flag : {"--model", "--output", "--type"}) {
+    if (arguments.empty() || arguments.front().starts_with('-')) break;
+    named.insert(named.end(), {flag, arguments.front()});
+    arguments = arguments.subspan(1);
+  }
+  named.insert(named.end(), arguments.begin(), arguments.end());
+  return named;
+}
 
 }  // namespace
 
@@ -34,6 +47,8 @@ Options parse_options(std::span<const std::string_view> arguments, const Environ
     arguments = arguments.subspan(1);
     break;
   }
+  std::vector<std::string_view> named;
+  if (options.command == "quantize") arguments = named = with_quantize_flags(arguments);
   std::ranges::move(parse_flags(flag_table(options), options.command, arguments, environment),
                     std::back_inserter(options.ignored));
   if (options.help || options.help_markdown || options.version) return options;
@@ -47,6 +62,12 @@ Options parse_options(std::span<const std::string_view> arguments, const Environ
   if (options.command == "perplexity") {
     if (options.perplexity.text_file.empty()) throw InputError("no text given: pass -f FILE");
     if (options.serving.context_tokens > 0) options.perplexity.context = options.serving.context_tokens;
+  }
+  options.source.threads = options.cpu.threads;
+  if (options.command == "quantize") {
+    if (options.quantize.output.empty()) throw InputError("no output given: pass -o FILE.gguf");
+    if (options.source.quantize == nullptr) throw InputError("no type given: pass --type Q4_K_M, or another");
+    if (!options.source.adapters.empty()) throw InputError("adapters cannot be merged into the output");
   }
   return options;
 }

@@ -16,6 +16,7 @@
 #include "server/served_model.h"
 #include "server/tools/bench.h"
 #include "server/tools/perplexity.h"
+#include "server/tools/quantize.h"
 
 namespace sluice {
 
@@ -37,6 +38,7 @@ struct Options {
   ApiOptions api;
   BenchOptions bench;
   PerplexityOptions perplexity;
+  QuantizeOptions quantize;
 };
 
 // Every flag, bound to `options`.

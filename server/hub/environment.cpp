@@ -68,6 +68,12 @@ fs::path cache_from_environment() {
   throw InputError("no folder for downloaded models: set HF_HOME or HOME");
 }
 
+fs::path assets_from_environment() {
+  if (const auto assets = first_path({"HF_ASSETS_CACHE"})) return *assets;
+  if (const auto home = hugging_face_home()) return *home / "assets";
+  throw InputError("no cache folder: set HF_HOME or HOME");
+}
+
 bool offline_from_environment() {
   const std::string value = lower_case(first_set({"HF_HUB_OFFLINE"}).value_or(""));
   return value == "1" || value == "on" || value == "yes" || value == "true";

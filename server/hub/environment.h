@@ -18,6 +18,8 @@ struct Connection {
 // `token` is the one from the command line, if any.
 Connection connection_from_environment(const std::string& token);
 std::filesystem::path cache_from_environment();
+// Where programs keep what they have made from downloads.
+std::filesystem::path assets_from_environment();
 bool offline_from_environment();
 
 }  // namespace sluice::hub

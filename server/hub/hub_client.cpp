@@ -112,7 +112,7 @@ Reply HubClient::get(const std::string& url) {
 // Starts from the hub's own URL each time, since the signed one that it redirects to expires.
 void HubClient::fetch_rest(const std::string& url, const File& file, PartialFile& partial) {
   if (partial.size() == file.size) return;
-  Progress progress(file.path, file.size);
+  Progress progress("downloading", file.path, file.size);
   bool started = false;
   const Reply reply = http_.get(url, partial.size(), [&](const Reply& head, std::string_view bytes) {
     if (!std::exchange(started, true)) {

@@ -24,8 +24,11 @@ int terminal_columns() {
 
 }  // namespace
 
-Progress::Progress(std::string name, uint64_t total_bytes)
-    : name_(std::move(name)), total_bytes_(total_bytes), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(std::string action, std::string name, uint64_t total_bytes)
+    : action_(std::move(action)),
+      name_(std::move(name)),
+      total_bytes_(total_bytes),
+      on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
   if (on_terminal_ && first_bytes_) std::fputc('\n', stderr);
@@ -40,8 +43,16 @@ void Progress::update(uint64_t done_bytes) {
     return;
   }
   shown_ = now;
+  shown_bytes_ = done_bytes;
   if (on_terminal_) return draw_bar(done_bytes);
-  spdlog::info("downloading {}: {}", name_, figures(done_bytes));
+  spdlog::info("{} {}: {}", action_, name_, figures(done_bytes));
+}
+
+void Progress::interject(const std::function<void()>& print) const {
+  const bool has_bar = on_terminal_ && first_bytes_;
+  if (has_bar) std::fputs("\r\x1b[K", stderr);
+  print();
+  if (has_bar) draw_bar(shown_bytes_);
 }
 
 std::string Progress::figures(uint64_t done_bytes) const {

@@ -24,6 +24,8 @@ BINARY = Path(os.environ.get("SLUICE_BINARY", ROOT / "build" / "sluice"))
 PATIENCE = 60  # seconds; only a hang takes this long
 START_PATIENCE = 900  # a start may include a download
 
+_ASSETS = tempfile.TemporaryDirectory()  # what --quantize keeps stays out of the developer's cache
+
 Strings = Mapping[str, str]
 Result = TypeVar("Result")
 
@@ -31,7 +33,7 @@ Result = TypeVar("Result")
 def _environment(extra: Strings | None) -> dict[str, str]:
     """The developer's own settings for a server must not reach the tests."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("LLAMA_", "SLUICE_"))}
-    return kept | dict(extra or {})
+    return kept | {"HF_ASSETS_CACHE": _ASSETS.name} | dict(extra or {})
 
 
 def run_sluice(*arguments: object, env: Strings | None = None) -> subprocess.CompletedProcess[str]:

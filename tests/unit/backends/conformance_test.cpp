@@ -19,7 +19,7 @@ class Device {
       : backend_(make_cpu_backend({threads, std::string(kernels)})) {}
 
   const Matrix* matrix(const RandomTensor& tensor) {
-    return matrices_.emplace_back(backend_->make_matrix(tensor.view(), tensor.view().format)).get();
+    return matrices_.emplace_back(backend_->make_matrix(tensor.view())).get();
   }
 
   Buffer* buffer(int rows, int columns, const float* values = nullptr) {

@@ -14,12 +14,12 @@ TEST_CASE("a panel that is packed at each use has the bytes of one that is kept"
       CAPTURE(kernels->name, format.name);
       const int columns = format.block_weights == 1 ? 77 : 3 * format.block_weights;
       const testing::RandomTensor tensor(random, format.format, 75, columns);
-      const CpuMatrix whole(tensor.view(), format.format, {}, *kernels, arena, pool);
+      const CpuMatrix whole(tensor.view(), {}, *kernels, arena, pool);
       REQUIRE(whole.bytes() == CpuMatrix::bytes(tensor.view(), *kernels));
 
       const size_t panel_bytes = whole.bytes() / whole.panels();
       for (const size_t left : {size_t{1}, random() % whole.bytes(), whole.bytes() + 1}) {
-        const CpuMatrix part(tensor.view(), format.format, {left}, *kernels, arena, pool);
+        const CpuMatrix part(tensor.view(), {left}, *kernels, arena, pool);
         for (int panel = 0; panel < whole.panels(); ++panel)
           CHECK(std::memcmp(part.panel(panel), whole.panel(panel), panel_bytes) == 0);
       }
