@@ -7,7 +7,7 @@ JOBS ?= $(shell .devops/jobs.sh)
 override MODEL := $(value MODEL)
 export MODEL
 
-.PHONY: build run test lint format
+.PHONY: build run test test-arm lint format
 .NOTPARALLEL:
 
 build:
@@ -24,6 +24,12 @@ test:
 	@cmake --build build --parallel $(JOBS)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 	build/venv/bin/python -m pytest
+
+test-arm:
+	@.devops/setup.sh arm
+	@cmake -S tests/arm -B build/arm --log-level=NOTICE
+	@cmake --build build/arm --parallel $(JOBS)
+	ctest --test-dir build/arm --parallel $(JOBS) --output-on-failure --no-tests=error
 
 lint:
 	@.devops/setup.sh lint

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 # for_files PATTERN COMMAND...: runs the command, in parallel, on each file of the project that matches.
 for_files() {
   local file
-  git ls-files -z --cached --others --exclude-standard | grep -zE "$1" |
+  git ls-files -z --cached --others --exclude-standard | grep -zP "$1" |
     while IFS= read -rd '' file; do if [[ -f $file ]]; then printf '%s\0' "$file"; fi; done |
     xargs -0 -n 1 -P "$(.devops/jobs.sh)" "${@:2}"
 }
@@ -29,8 +29,11 @@ case ${1-} in
     check "ruff check" build/venv/bin/ruff check .
     check "ruff format" build/venv/bin/ruff format --check .
     check mypy build/venv/bin/mypy
+    foreign=kernels/arm # is not in this machine's build
+    if [[ $(uname -m) == aarch64 ]]; then foreign=kernels/x86; fi
     # The extra argument drops only the count of warnings that were hidden in system headers.
-    check clang-tidy for_files '\.cpp$' clang-tidy-19 -p build --quiet --extra-arg=-fno-caret-diagnostics
+    check clang-tidy for_files "^(?!$foreign/|tests/arm/).*\\.cpp$" \
+      clang-tidy-19 -p build --quiet --extra-arg=-fno-caret-diagnostics
     if ((${#failed[@]} > 0)); then
       echo "lint: failed: ${failed[*]}" >&2
       exit 1

@@ -14,4 +14,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(x86/avx2.cpp PROPERTIES COMPILE_OPTIONS "${avx2}")
   set_source_files_properties(x86/avx512.cpp PROPERTIES COMPILE_OPTIONS
     "${avx2};-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+  target_sources(sluice_kernels PRIVATE arm/dotprod.cpp arm/i8mm.cpp)
+  # GCC would start so many loads early that the tiles' registers spill.
+  target_compile_options(sluice_kernels PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  set_source_files_properties(arm/dotprod.cpp PROPERTIES COMPILE_OPTIONS -march=armv8.2-a+dotprod)
+  set_source_files_properties(arm/i8mm.cpp PROPERTIES COMPILE_OPTIONS -march=armv8.2-a+i8mm)
 endif()

@@ -86,7 +86,7 @@ struct KernelSet {
   const Matmul& matmul(Format format) const { return matmuls[format_index(format)]; }
 };
 
-// The tables that this CPU can run, fastest first. The last is the scalar reference.
+// The tables that this CPU can run, the default first. The last is the scalar reference.
 std::vector<const KernelSet*> supported_kernels();
 
 }  // namespace sluice::kernels

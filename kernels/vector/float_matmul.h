@@ -9,10 +9,9 @@
 namespace sluice::kernels {
 
 // A panel is its rows transposed: [columns, kRows].
-template <Isa V, typename Number>
+template <Isa V, typename Number, int kColumns = kPadding>
 struct FloatMatmul {
   static constexpr int kRows = kPanelRows<V>;
-  static constexpr int kColumns = kPadding;
   // Sums stay in registers for a cut of this many columns, whose weights stay in the nearest cache.
   static constexpr int kCutColumns = 16384 / (kRows * sizeof(Number));
 

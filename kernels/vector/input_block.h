@@ -9,10 +9,12 @@
 
 namespace sluice::kernels {
 
-// Dot products take unsigned weights, so levels are raised by this much. To make up for it, a sum
-// starts from minus that times the sum of its inputs.
+// Most dot products take unsigned weights, so levels are raised by this much. To make up for it, a sum
+// starts from minus that times the sum of its inputs. Raised levels of seven bits suit signed ones too.
+template <Isa V>
 constexpr int raise_for(const Coding& coding) {
-  return coding.highest_level() - coding.lowest_level() > INT8_MAX ? 128 : -coding.lowest_level();
+  if (coding.highest_level() - coding.lowest_level() <= INT8_MAX) return -coding.lowest_level();
+  return V::kSignedCodes ? 0 : 128;
 }
 
 // All that a tile knows of a coding: codings that agree in it share their tiles' code. A run of quads is
@@ -37,12 +39,12 @@ struct Sums {
 
 template <Isa V>
 constexpr Sums sums_for(const Coding& coding) {
-  const int digits = V::kPartialBits == 16 && raise_for(coding) == 128 ? 2 : 1;
+  const int digits = V::kPartialBits == 16 && raise_for<V>(coding) == 128 ? 2 : 1;
   // A partial sum may wrap on the way, so long as the true sum fits.
   const int largest = digits == 2 ? 15 : std::max(-coding.lowest_level(), coding.highest_level());
   int quads = stripe_quads(coding.group_count() == 0 ? coding.weights : coding.groups.weights);
   while (V::kPartialBits == 16 && quads * 2 * 127 * largest > INT16_MAX) quads /= 2;
-  return {coding.weights, coding.group_count(), coding.has_minimum, raise_for(coding) != 0, digits, quads};
+  return {coding.weights, coding.group_count(), coding.has_minimum, raise_for<V>(coding) != 0, digits, quads};
 }
 
 // Returns the scale, by which the largest value is 127 or -127.

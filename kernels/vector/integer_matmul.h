@@ -104,7 +104,7 @@ struct IntegerMatmul {
       kCoding.weights, sizeof(Block), sizeof(typename ManyTokens::Input), pack, unpack, prepare, multiply};
 
  private:
-  static constexpr int kRaise = raise_for(kCoding);
+  static constexpr int kRaise = raise_for<V>(kCoding);
 
   // Whole bytes need no unpacking, and where it takes only a shift and a mask two tiles may as well each do
   // it.

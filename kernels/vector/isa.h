@@ -20,6 +20,7 @@ concept Isa = requires(typename V::Floats floats, typename V::Ints ints, Half* h
                        int8_t* bytes, const uint8_t* table, const uint32_t* words, const int32_t* indexes) {
   V::kLanes;
   V::kPartialBits;  // the width in which `dot` adds: 32, or 16 with wrapping
+  V::kSignedCodes;  // whether `dot` takes its codes as signed
 
   V::load(halves);
   V::load(bfloats);
@@ -35,7 +36,7 @@ concept Isa = requires(typename V::Floats floats, typename V::Ints ints, Half* h
   V::lookup(table, ints);     // for each byte, its entry of 16
   V::gather(words, indexes);  // for each lane, its word
 
-  V::dot(ints, ints);               // a quad of unsigned codes . a quad of signed inputs, as a partial sum
+  V::dot(ints, ints);               // each quad of codes . the one quad of signed inputs, as a partial sum
   V::dot(ints, ints, ints);         // a partial sum + that
   V::partial(0, 0);                 // a lane of partial sum, from the sums for a quad's two halves
   V::multiplier(ints);              // numbers of 16 bits, in the form that `add_scaled` takes

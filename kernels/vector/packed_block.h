@@ -84,7 +84,7 @@ class PackedBlock {
   static constexpr auto kDigitTables = [] {
     std::array<std::array<uint8_t, 16>, kSums.digits> tables{};
     for (int code = 0; code < 16; ++code) {
-      const int raised = kCoding.levels[code] + raise_for(kCoding);
+      const int raised = kCoding.levels[code] + raise_for<V>(kCoding);
       for (int digit = 0; digit < kSums.digits; ++digit) tables[digit][code] = kSums.digit_of(raised, digit);
     }
     return tables;
@@ -92,6 +92,8 @@ class PackedBlock {
 
   static Ints digit_of(Ints codes, int digit) {
     if constexpr (kCoding.has_levels()) return V::lookup(kDigitTables[digit].data(), codes);
+    if constexpr (V::kSignedCodes && kCoding.bits == 8)
+      return codes ^ ~0x7F7F7F7F;  // takes away the bias of 128
     return kSums.digit_of(codes, digit);
   }
 

@@ -13,7 +13,11 @@ class VectorProbes {
   // Hides a value from the optimiser, which must then compute it, and cannot know it afterwards.
   template <typename Vector>
   static void hide(Vector& value) {
+#ifdef __aarch64__
+    asm volatile("" : "+w"(value));
+#else
     asm volatile("" : "+v"(value));
+#endif
   }
 
   template <typename Vector, typename Step>

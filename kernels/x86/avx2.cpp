@@ -10,6 +10,7 @@ namespace {
 struct Avx2 {
   static constexpr int kLanes = 8;
   static constexpr int kPartialBits = 16;
+  static constexpr bool kSignedCodes = false;
 
   using Floats = float __attribute__((vector_size(32)));
   using Ints = int32_t __attribute__((vector_size(32)));

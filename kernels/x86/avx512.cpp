@@ -10,6 +10,7 @@
 #pragma GCC diagnostic pop
 
 #include "kernels/vector/kernel_set.h"
+#include "kernels/x86/bfloat_matmul.h"
 #include "kernels/x86/kernel_sets.h"
 
 namespace sluice::kernels {
@@ -18,6 +19,7 @@ namespace {
 struct Avx512 {
   static constexpr int kLanes = 16;
   static constexpr int kPartialBits = 32;
+  static constexpr bool kSignedCodes = false;
 
   using Floats = float __attribute__((vector_size(64)));
   using Ints = int32_t __attribute__((vector_size(64)));
@@ -69,5 +71,6 @@ struct Avx512 {
 }  // namespace
 
 constexpr KernelSet kAvx512Kernels = vector_kernel_set<Avx512>("avx512");
+constexpr Matmul kAvx512BFloatMatmul = BFloatMatmul<Avx512>::kTable;
 
 }  // namespace sluice::kernels

@@ -7,5 +7,6 @@ namespace sluice::kernels {
 
 extern const KernelSet kAvx2Kernels;
 extern const KernelSet kAvx512Kernels;
+extern const Matmul kAvx512BFloatMatmul;  // also needs AVX-512 BF16
 
 }  // namespace sluice::kernels

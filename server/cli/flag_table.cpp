@@ -84,7 +84,8 @@ FlagGroup model_flags(Options& options) {
        kv_type_into(source.kv_types.values, "values", options.ignored)},
       {"-t --threads", "N", "_THREADS", "threads that compute; 0 or -1 for one a physical core",
        into(options.cpu.threads, {-1, 1024})},
-      {"--kernels", "auto|avx512|avx2|reference", "SLUICE_KERNELS", "the instructions to compute with",
+      {"--kernels", "NAME", "SLUICE_KERNELS",
+       "the instructions to compute with: auto, avx512, avx512-bf16, avx2, i8mm, dotprod or reference",
        into(options.cpu.kernels)},
   };
   return {"Model", "", std::move(flags)};

@@ -17,6 +17,8 @@ _NEEDED_FLAGS = {
     "reference": set(),
     "avx2": {"avx2", "fma"},
     "avx512": {"avx512bw", "avx512dq", "avx512vl", "avx512_vnni"},
+    "dotprod": {"asimddp"},
+    "i8mm": {"i8mm"},
 }
 
 each_kernel_set = pytest.mark.parametrize(
