@@ -139,6 +139,14 @@ def test_pages_of_other_weights_or_numerics_are_never_used(serve, start, model, 
     assert ask_once(serve(model=shutil.copy(model, tmp_path / "copy.gguf"))) == (96, answer)
 
 
+def test_pages_of_other_kv_types_are_never_used_even_at_the_same_size(serve, tmp_path):
+    wide = write_gguf(tmp_path / "wide.gguf", TinyModel(head_size=32))
+    choices = [("-ctk", "q8_0", "-ctv", "q4_0"), ("-ctk", "q4_0", "-ctv", "q8_0"), ()]
+    cold = [ask_once(serve(*types, model=wide)) for types in choices]
+    assert [cached for cached, _ in cold] == [0, 0, 0]
+    assert [ask_once(serve(*types, model=wide)) for types in choices] == [(96, answer) for _, answer in cold]
+
+
 def test_pages_follow_their_key_and_adapter_whatever_their_numbers(serve, tmp_path):
     first, second = (write_gguf_adapter(tmp_path / f"{seed}.gguf", TinyAdapter(seed=seed)) for seed in (1, 2))
     before = serve("--api-key", "ann,bob", "--lora", f"{first},{second}")
@@ -174,18 +182,19 @@ def test_the_least_recently_used_go_at_the_limit_and_foreign_files_stay(serve, f
     foreign.append(folder / "link")
     foreign[-1].symlink_to(foreign[0])
 
-    prompts = [tokens(30 * 32 + 1, seed) for seed in range(3)]
+    ask_once(serve(), tokens(32, 9))
+    room = (1 << 20) // pages(folder)[0].stat().st_size
+    each = room * 2 // 5  # so that two and a half prompts fit in a MiB
+    prompts = [tokens(32 * each + 1, seed) for seed in range(3)]
     server = serve("--cache-disk", 2)
     for number in (0, 1, 2, 0):
         ask(server, prompts[number])
-        wait_for_pages(folder, 30 * (number + 1))
+        wait_for_pages(folder, 1 + each * (number + 1))
     stop(server)
-    room = (1 << 20) // pages(folder)[0].stat().st_size
-    assert 60 < room < 90
     server = serve("--cache-disk", 1)
     assert len(pages(folder)) == room
-    assert ask(server, prompts[1])[0] == 32 * (room - 60)
-    assert ask_once(server, prompts[0])[0] == 960
+    assert ask(server, prompts[1])[0] == 32 * (room - 2 * each)
+    assert ask_once(server, prompts[0])[0] == 32 * each
     assert len(pages(folder)) == room and all(file.stat().st_size == 1 << 20 for file in foreign)
 
 
