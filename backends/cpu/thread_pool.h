@@ -1,7 +1,8 @@
 // Threads that share out the items of one job at a time, at a cost of well under a microsecond a job.
 //
 // A job waits only for threads that have joined it, so one that the system has put aside holds no
-// one up. Workers spin between jobs for a moment, and then sleep: an idle pool uses no CPU.
+// one up, and workers offer their cores to other programs between jobs. They spin for a moment when
+// there is no job, and then sleep: an idle pool uses no CPU.
 #pragma once
 
 #include <atomic>
@@ -37,6 +38,7 @@ class ThreadPool {
   uint32_t await_job(uint32_t last_job);
   bool join();
   void work(int thread);
+  void give_way() const;
   void announce();
   void stop();
 
@@ -47,6 +49,7 @@ class ThreadPool {
   std::atomic<uint32_t> job_ = 0;      // counts jobs
   std::atomic<uint32_t> members_ = 0;  // workers inside the job, plus kOpen while more may join
   std::atomic<bool> stopping_ = false;
+  std::atomic<int> caller_cpu_ = -1;
   std::vector<std::thread> workers_;
 };
 

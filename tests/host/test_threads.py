@@ -51,7 +51,7 @@ def test_numa_isolate_keeps_to_the_cpus_of_one_node(tiny_gguf, two_nodes):
         node = CPUS[:1] if "on NUMA node 0" in server.log else CPUS[1:]
         assert f"kernels, {len(node)} thread" in server.log
         # The thread that waits for signals is older than the choice.
-        assert [mask for mask in masks_of(server) if mask != node] == [CPUS]
+        wait_for(lambda: [mask for mask in masks_of(server) if mask != node] == [CPUS])
 
 
 @two_cpus
@@ -73,7 +73,8 @@ def test_numa_distribute_deals_workers_and_memory_to_the_nodes(tiny_gguf, two_no
 def test_numa_changes_nothing_under_numactl_or_with_one_node(tiny_gguf, tmp_path, mode, nodes):
     machine = mock_machine(tmp_path, nodes={cpu: index % nodes for index, cpu in enumerate(CPUS)})
     with Server("-m", tiny_gguf, "--numa", mode, "-t", 2, env=machine) as server:
-        assert "NUMA" not in server.log and all(mask == CPUS for mask in masks_of(server))
+        assert "NUMA" not in server.log
+        wait_for(lambda: all(mask == CPUS for mask in masks_of(server)))  # a worker narrows its own to move
 
 
 def test_an_unknown_numa_mode_is_refused(tiny_gguf):
