@@ -125,8 +125,8 @@ int ServedModel::context_tokens() const {
 }
 
 void ServedModel::shut_down() {
-  constexpr std::chrono::seconds kPatience{2};
-  if (disk_cache_ && !disk_cache_->flush(kPatience)) spdlog::warn("the latest prompts are not all on disk");
+  if (disk_cache_ && !disk_cache_->flush(DiskCache::kLastFlush))
+    spdlog::warn("the latest prompts are not all on disk");
   if (engine_) engine_->shut_down();
   if (embedder_) embedder_->embedder.shut_down();
 }

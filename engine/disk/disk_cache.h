@@ -29,6 +29,9 @@ class DiskCache : private PageArchive {
     size_t write_bytes = size_t{64} << 20;
   };
 
+  // How long a server that is asked to stop goes on writing.
+  static constexpr std::chrono::seconds kLastFlush{2};
+
   // All that it is given must outlive it. Throws InputError if the options are of no use.
   DiskCache(Engine& engine, Model& model, const Fingerprinter& fingerprinter, const Options& options);
   ~DiskCache() override;

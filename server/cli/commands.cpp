@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/disk/disk_cache.h"
 #include "engine/error.h"
 #include "server/api/router.h"
 #include "server/cli/stop_signal.h"
@@ -30,7 +31,7 @@ void start_log(const Options& options) {
 
 void serve(Options& options) {
   if (options.listen.host.ends_with(".sock")) throw InputError("--host: Unix sockets are not supported yet");
-  watch_stop_signals();
+  watch_stop_signals(options.serving.cache_folder.empty() ? std::chrono::seconds(0) : DiskCache::kLastFlush);
   options.source.hub.interrupted = stop_requested;
 
   // The server is declared last so that its connections end before anything that they use.

@@ -1,5 +1,6 @@
 """The prompt cache on disk. Logprobs are compared by equality."""
 
+import contextlib
 import hashlib
 import os
 import random
@@ -10,7 +11,7 @@ import pytest
 
 from tests.support.adapters import TinyAdapter, write_gguf_adapter
 from tests.support.checkpoints import TinyModel, random_weights, write_gguf
-from tests.support.server import run_sluice, wait_for
+from tests.support.server import read_events, run_sluice, wait_for
 
 MODEL = TinyModel(context=8192)
 
@@ -250,6 +251,20 @@ def test_the_folder_may_be_deleted_under_a_running_server(serve, folder):
     shutil.rmtree(folder.parent)
     _, answer = ask_once(server, tokens(100, 1))
     assert ask(serve(), tokens(100, 1)) == (96, answer)
+
+
+def test_a_stop_with_the_disk_stalled_says_so_and_ends_streams_with_an_error(serve, folder, tmp_path):
+    server = serve(model=write_gguf(tmp_path / "long.gguf", TinyModel(context=131072)))
+    (folder / "lock").unlink()
+    os.mkfifo(folder / "lock")  # the writer waits for ever to open it
+    ask(server)
+    body = {"prompt": tokens(100_000), "stream": True}
+    with contextlib.closing(server.send("POST", "/v1/completions", body)) as streaming:
+        response = streaming.getresponse()
+        server.process.terminate()
+        assert list(read_events(response))[-1]["error"]["type"] == "server_error"
+    assert server.process.wait(timeout=20) == 0
+    assert ["not all on disk" in line for line in warnings(server)] == [True]
 
 
 def test_a_place_that_is_no_folder_of_ours_is_refused(model, tmp_path):
