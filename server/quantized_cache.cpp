@@ -8,6 +8,7 @@
 
 #include <cstring>
 
+#include "backends/host.h"
 #include "engine/files/faults.h"
 #include "engine/files/gguf.h"
 #include "engine/files/mapped_checkpoint.h"
@@ -17,6 +18,7 @@
 #include "kernels/quantize/quantize.h"
 #include "server/conversion_file.h"
 #include "server/hub/environment.h"
+#include "server/hub/progress.h"
 #include "server/text.h"
 
 namespace sluice {
@@ -131,6 +133,13 @@ std::unique_ptr<Checkpoint> open_quantized(const Checkpoint& source, const fs::p
                  one_line(error.what()));
   }
 
+  // Unlike a file's, these pages cannot give way.
+  if (const size_t bytes = conversion.layout().bytes(), free = available_memory(); bytes > free) {
+    throw InputError(
+        "the quantised weights need {}, and {} of memory is free: set HF_ASSETS_CACHE to a folder that can "
+        "keep them",
+        hub::format_bytes(bytes), hub::format_bytes(free));
+  }
   const std::unique_ptr<FILE, int (*)(FILE*)> memory(fdopen(memfd_create("quantized", MFD_CLOEXEC), "w"),
                                                      fclose);
   if (!memory) throw std::system_error(errno, std::generic_category(), "memfd_create");

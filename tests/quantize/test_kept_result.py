@@ -8,7 +8,8 @@ from tests.models.predictions import largest_error, predict
 from tests.quantize.files import quantize
 from tests.support.adapters import TinyAdapter, write_peft
 from tests.support.checkpoints import TinyModel, write_folder, write_gguf
-from tests.support.server import Server
+from tests.support.machine import mock_machine
+from tests.support.server import Server, run_sluice
 
 
 @pytest.fixture
@@ -76,6 +77,13 @@ def test_it_serves_when_nothing_can_be_kept(tmp_path, ask):
     folder = write_folder(tmp_path / "m")
     log, answer = ask(folder, cache=folder / "config.json")
     assert "cannot be kept" in log and answer == ask(folder)[1]
+
+
+def test_what_can_be_neither_kept_nor_held_in_memory_is_refused(tmp_path):
+    file = write_gguf(tmp_path / "m.gguf")
+    env = mock_machine(tmp_path, memory=50_000) | {"HF_ASSETS_CACHE": str(file)}
+    result = run_sluice("bench", "-m", file, "--quantize", "q8_0", env=env)
+    assert result.returncode == 1 and "50.0 kB of memory is free: set HF_ASSETS_CACHE" in result.stderr
 
 
 def test_an_adapter_has_its_effect(tmp_path):
