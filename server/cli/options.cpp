@@ -25,11 +25,20 @@ A switch's variable takes `1`, `true`, `on`, `enabled`, or `0`, `false`, `off`, 
 Where a switch has a `--no-` form, setting `LLAMA_ARG_NO_X` to anything turns it off.
 )";
 
-// `sluice quantize` takes its first three flags' values bare too, in llama-quantize's order.
-std::vector<std::string_view> with_quantize_flags(std::span<const std::string_view> arguments) {
+// `sluice quantize` takes its first three flags' values bare too, in llama-quantize's order. They come first,
+// or, as there, all three come last.
+std::vector<std::string_view> with_quantize_flags(std::span<const std::string_view> given) {
+  constexpr std::array<std::string_view, 3> kFlags = {"--model", "--output", "--type"};
+  const auto is_flag = [](std::string_view word) { return word.starts_with('-'); };
+  std::vector<std::string_view> words(given.begin(), given.end());
+  if (words.size() > kFlags.size() && is_flag(words.front()) &&
+      std::ranges::none_of(given.last(kFlags.size()), is_flag))
+    std::ranges::rotate(words, words.end() - std::ssize(kFlags));
+
+  std::span<const std::string_view> arguments = words;
   std::vector<std::string_view> named;
-  for (const std::string_view flag : {"--model", "--output", "--type"}) {
-    if (arguments.empty() || arguments.front().starts_with('-')) break;
+  for (const std::string_view flag : kFlags) {
+    if (arguments.empty() || is_flag(arguments.front())) break;
     named.insert(named.end(), {flag, arguments.front()});
     arguments = arguments.subspan(1);
   }

@@ -63,6 +63,13 @@ def test_a_quantised_source_needs_leave(tmp_path, source):
         assert old.data.tobytes() == new.data.tobytes()
 
 
+@pytest.mark.parametrize("flags", [["--allow-requantize"], ["-t", 1]])
+def test_flags_may_come_first_as_for_llama_quantize(tmp_path, source, flags):
+    output = tmp_path / "out.gguf"
+    assert run_sluice("quantize", *flags, source, output, "Q8_0").returncode == 0
+    assert output.read_bytes() == quantize(source).read_bytes()
+
+
 def test_mistakes_on_the_command_line_are_named(tmp_path, source):
     output = tmp_path / "out.gguf"
     assert "IQ4_XS, found 'Q3_K_M'" in refusal(source, output, "Q3_K_M")
