@@ -43,12 +43,14 @@ void WeightLoader::plan_memory(size_t page_bytes) {
       std::min(pages_for(std::min(kModestContext, config().trained_context)) * page_bytes, free / 8);
   if (const int tokens = options_.memory.context_tokens; tokens > 0) {
     const size_t asked = (tokens + size_t{kPageTokens} - 1) / kPageTokens * page_bytes;
-    if (asked + working <= free) {
+    // The cache may never fill, so it does not push out weights that would otherwise all fit.
+    const size_t others = working + (weights + cache + working <= free ? weights : 0);
+    if (asked + others <= free) {
       cache = asked;
     } else {
-      options_.warn(
-          fmt::format("a context of {} tokens takes {} MiB when full, and {} MiB is free: lower --ctx-size",
-                      tokens, asked >> 20, free >> 20));
+      options_.warn(fmt::format(
+          "a context of {} tokens takes {} MiB when full, and {} MiB is left for it: lower --ctx-size",
+          tokens, asked >> 20, (free - others) >> 20));
     }
   }
 

@@ -55,16 +55,17 @@ def test_a_folder_that_is_quantised_as_it_loads_gives_the_same_bits_from_the_fil
 
 
 @pytest.mark.parametrize(
-    ("flags", "left", "warning"),
+    ("mib", "flags", "left", "warning"),
     [
-        ([], False, ""),
-        (["-c", 16384], True, "do not fit beside"),
-        (["-c", 16384, "--no-mmap"], False, ""),
-        (["-c", 65536], False, "lower --ctx-size"),
+        (64, [], False, ""),
+        (64, ["-c", 16384], False, "lower --ctx-size"),
+        (64, ["-c", 65536, "--no-mmap"], False, "lower --ctx-size"),
+        (24, ["-c", 1024], True, "do not fit beside"),
+        (24, ["-c", 65536], True, "lower --ctx-size"),
     ],
 )
-def test_weights_make_room_for_a_context_that_can_fit(large_gguf, tmp_path, flags, left, warning):
-    with Server("-m", large_gguf, *flags, env=mock_machine(tmp_path, memory=64 * MIB)) as server:
+def test_a_context_pushes_out_no_weights_that_would_all_fit(large_gguf, tmp_path, mib, flags, left, warning):
+    with Server("-m", large_gguf, *flags, env=mock_machine(tmp_path, memory=mib * MIB)) as server:
         assert (left_in_file(server) > 0) == left
         assert warning in server.log if warning else "warning" not in server.log
 

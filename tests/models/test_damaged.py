@@ -54,7 +54,10 @@ def test_an_alignment_of_zero_is_refused(tmp_path):
 
 
 def test_an_unsupported_format_is_refused_with_its_tensor(tmp_path):
-    check_refused(write_gguf(tmp_path / "model.gguf", dtype="Q5_1"), '"token_embd.weight" has type Q5_1')
+    def as_doubles(_, values):
+        return values.astype("float64"), gguf.GGMLQuantizationType.F64
+
+    check_refused(write_gguf(tmp_path / "model.gguf", dtype=as_doubles), '"token_embd.weight" has type F64')
 
 
 @pytest.mark.parametrize("file", ["config.json", "tokenizer.json", "model.safetensors"])

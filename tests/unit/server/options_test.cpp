@@ -95,7 +95,7 @@ TEST_CASE("a bad command line is explained") {
 
 TEST_CASE("a feature that is not built is refused by name, unless it is left off") {
   CHECK(fault("-m a --ssl-key-file x") == "--ssl-key-file: TLS is not supported yet");
-  CHECK(fault("-m a", {{"LLAMA_ARG_CACHE_TYPE_K", "q8_0"}}).starts_with("LLAMA_ARG_CACHE_TYPE_K: "));
+  CHECK(fault("-m a", {{"LLAMA_ARG_MMPROJ", "x"}}).starts_with("LLAMA_ARG_MMPROJ: "));
   CHECK(fault("-m a --rope-freq-base 0.0", {{"LLAMA_ARG_EMBEDDINGS", "0"}}) == "accepted");
 }
 
