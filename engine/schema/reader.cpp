@@ -194,7 +194,11 @@ class Reader {
   }
 
   void read_object(Keywords& keywords, ObjectShape& object) {
-    keywords.read("patternProperties", [&](const Place& value) { object.others = partition_names(value); });
+    bool knows_others = !keywords.has("patternProperties");  // if that is skipped, no name is surely another
+    keywords.read("patternProperties", [&](const Place& value) {
+      object.others = partition_names(value);
+      knows_others = true;
+    });
     keywords.read("properties", [&](const Place& properties) {
       object.listings = 1;
       for_each_member(properties, [&](const std::string& name, const Place& value) {
@@ -204,7 +208,8 @@ class Reader {
       });
     });
     const char* rest = keyword_for_rest(keywords, "additionalProperties", "unevaluatedProperties");
-    keywords.read(rest, [&](const Place& value) { object.others.back().value = schema(value); });
+    if (knows_others)
+      keywords.read(rest, [&](const Place& value) { object.others.back().value = schema(value); });
     object.mentions_others = keywords.has(rest) || keywords.has("patternProperties");
     std::erase_if(object.others,
                   [](auto others) { return others.value == kNoValue || others.names == Symbol(); });

@@ -21,12 +21,14 @@ from tests.benchmarks.race import Server, launched
 
 def seconds(server: Server, prompt_tokens: int, tokens: int) -> float:
     prompt = random.choices(range(40, 120), k=prompt_tokens)
-    body = {"prompt": prompt, "n_predict": tokens, "ignore_eos": True, "cache_prompt": False}
+    # The bias keeps the reply to a plain character: some servers fail on half of one.
+    body = {"prompt": prompt, "n_predict": tokens, "logit_bias": [[100, 1000]], "cache_prompt": False}
     url = f"http://127.0.0.1:{server.port}/completion"
     request = urllib.request.Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
     began = time.perf_counter()
     with urllib.request.urlopen(request) as response:
-        response.read()
+        if json.load(response)["tokens_predicted"] != tokens:
+            raise RuntimeError("the reply ended early")
     return time.perf_counter() - began
 
 

@@ -72,6 +72,13 @@ def test_a_skipped_keyword_leaves_the_rest_of_a_reply_as_the_standard_says(match
     assert matcher.values(schema, valid + invalid, use="reply") == list(map(spell, valid))
 
 
+def test_names_that_a_skipped_pattern_may_match_are_not_additional(matcher):
+    schema = {"patternProperties": {r"(a)\1": {}}, "additionalProperties": False, "required": ["aa"]}
+    with pytest.raises(RefusedError, match="patternProperties"):
+        matcher.values(schema, [])
+    assert matcher.values(schema, [{"aa": 1}, {}], use="reply") == [spell({"aa": 1})]
+
+
 @pytest.mark.parametrize("cause", MALFORMED)
 def test_a_malformed_schema_is_refused_unless_it_is_a_tools(matcher, cause):
     schema = around(MALFORMED[cause])
