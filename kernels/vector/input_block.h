@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 
 #include "kernels/kernels.h"
 #include "kernels/vector/packed_codes.h"
@@ -47,17 +48,19 @@ constexpr Sums sums_for(const Coding& coding) {
   return {coding.weights, coding.group_count(), coding.has_minimum, raise_for<V>(coding) != 0, digits, quads};
 }
 
-// Returns the scale, by which the largest value is 127 or -127.
+// Returns the scale, by which the largest value is 127 or -127. The values stay in whole lanes: a vector
+// load of bytes that were just stored in pieces would wait for every store before it to finish.
 template <Isa V, int kCount>
-float round_to_bytes(const float* activations, int8_t (&values)[kCount]) {
+float round_to_8_bits(const float* activations, int32_t (&values)[kCount]) {
   auto largest = splat<V>(kSmallestActivation);
   for (int i = 0; i < kCount; i += V::kLanes) {
     const auto some = load<V>(activations + i);
     largest = V::max(largest, V::max(some, -some));
   }
   const float range = max_of<V>(largest);
-  for (int i = 0; i < kCount; i += V::kLanes)
-    V::store(V::round(load<V>(activations + i) * (127 / range)), values + i);
+  for (int i = 0; i < kCount; i += V::kLanes) {
+    store_ints<V>(V::round(load<V>(activations + i) * (127 / range)), values + i);
+  }
   return range / 127;
 }
 
@@ -72,33 +75,40 @@ struct InputBlock {
   int32_t offsets[kSums.has_minimum ? kSums.minimum_pairs() : kSums.runs()];
 
   void quantize(const float* activations, int raise) {
-    scale = round_to_bytes<V>(activations, values);
+    int32_t rounded[kSums.weights];
+    scale = round_to_8_bits<V>(activations, rounded);
+    for (int i = 0; i < kSums.weights; i += V::kLanes) V::store(load_ints<V>(rounded + i), values + i);
     if constexpr (kSums.has_minimum) {
-      sum_groups();
+      sum_groups(rounded);
     } else {
-      start_runs(kSums.digit_of(raise, kSums.digits - 1));
+      start_runs(rounded, kSums.digit_of(raise, kSums.digits - 1));
     }
   }
 
  private:
-  void sum_groups() {
-    constexpr int kColumns = kSums.weights / std::max(kSums.groups, 1);
-    int16_t sums[2 * kSums.minimum_pairs()] = {};
-    for (int group = 0; group < kSums.weights / kColumns; ++group) {
-      for (int i = 0; i < kColumns; ++i) sums[group] += values[group * kColumns + i];
-    }
-    std::memcpy(offsets, sums, sizeof(offsets));
+  // Each lane's sum over `columns` values.
+  static typename V::Ints lane_sums(const int32_t* rounded, int columns) {
+    typename V::Ints sums{};
+    for (int i = 0; i < columns; i += V::kLanes) sums += load_ints<V>(rounded + i);
+    return sums;
   }
 
-  void start_runs(int raise) {
+  void sum_groups(const int32_t* rounded) {
+    constexpr int kColumns = kSums.weights / std::max(kSums.groups, 1);
+    std::ranges::fill(offsets, 0);
+    for (int group = 0; group < kSums.weights / kColumns; ++group) {
+      const auto sums = lane_sums(rounded + group * kColumns, kColumns);
+      offsets[group / 2] |= (reduce<V>(sums, std::plus()) & 0xFFFF) << group % 2 * 16;
+    }
+  }
+
+  void start_runs(const int32_t* rounded, int raise) {
+    static_assert(kSums.run_columns() % V::kLanes == 0);
+    const auto in_front = lane_numbers<V>() % 4 < 2;
     for (int run = 0; run < kSums.runs(); ++run) {
-      int front = 0;
-      int back = 0;
-      for (int i = run * kSums.run_columns(); i < (run + 1) * kSums.run_columns(); i += 4) {
-        front += values[i] + values[i + 1];
-        back += values[i + 2] + values[i + 3];
-      }
-      offsets[run] = V::partial(-raise * front, -raise * back);
+      const auto starts = lane_sums(rounded + run * kSums.run_columns(), kSums.run_columns()) * -raise;
+      offsets[run] =
+          V::partial(reduce<V>(starts & in_front, std::plus()), reduce<V>(starts & ~in_front, std::plus()));
     }
   }
 };

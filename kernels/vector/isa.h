@@ -119,10 +119,10 @@ typename V::Ints lane_numbers() {
 }
 
 // Combines the lanes pairwise, in a fixed order.
-template <Isa V, typename Combine>
-float reduce(typename V::Floats values, Combine combine) {
+template <Isa V, typename Vector, typename Combine>
+auto reduce(Vector values, Combine combine) {
   for (int distance = V::kLanes / 2; distance > 0; distance /= 2) {
-    typename V::Floats partners{};
+    Vector partners{};
     for (int lane = 0; lane < V::kLanes; ++lane) partners[lane] = values[lane ^ distance];
     values = combine(values, partners);
   }

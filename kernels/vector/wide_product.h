@@ -30,17 +30,19 @@ class WideProduct {
     int32_t start;  // minus the sum of even * odd
 
     void quantize(const float* activations, int /*raise*/) {
-      int8_t values[kSums.weights];
-      scale = round_to_bytes<V>(activations, values);
+      int32_t rounded[kSums.weights];
+      scale = round_to_8_bits<V>(activations, rounded);
       Ints crossed{};
       for (int quad = 0; quad < kQuads; quad += V::kLanes) {
-        const Ints quads = load_ints<V>(&values[quad * 4]);
-        store_ints<V>(Ints(evens(quads)), &pairs[0][quad]);
-        store_ints<V>(Ints(odds(quads)), &pairs[1][quad]);
-        crossed = V::dot_pairs(crossed, Ints(evens(quads)), Ints(odds(quads)));
+        int16_t halves[2][2 * V::kLanes];
+        for (int i = 0; i < 2 * V::kLanes; ++i) {
+          halves[0][i] = static_cast<int16_t>(rounded[quad * 4 + 2 * i]);
+          halves[1][i] = static_cast<int16_t>(rounded[quad * 4 + 2 * i + 1]);
+        }
+        for (int half = 0; half < 2; ++half) store_ints<V>(load_ints<V>(halves[half]), &pairs[half][quad]);
+        crossed = V::dot_pairs(crossed, load_ints<V>(halves[0]), load_ints<V>(halves[1]));
       }
-      start = 0;
-      for (int lane = 0; lane < V::kLanes; ++lane) start -= crossed[lane];
+      start = -reduce<V>(crossed, std::plus());
     }
   };
 
